@@ -10,7 +10,6 @@ use crate::cli::past::PastArgs;
 use crate::cli::settings::Settings;
 use crate::config::Layer;
 use crate::ingest::Focus;
-use crate::logs::read_load_test;
 use crate::model::time::{HOUR, MINUTE};
 use crate::model::words::{count, excerpt};
 use crate::model::{Millis, Snapshot};
@@ -139,7 +138,7 @@ impl Capacity {
         let answer = if let Some(path) = &self.table {
             Settings::new(None, []).start()?;
             let at = |fault: String| Failure::Usage(format!("{}: {fault}", path.display()));
-            let (points, kind, complaints) = read_load_test(&Layer::text(path)?).map_err(at)?;
+            let (points, kind, complaints) = capacity::read_load_test(&Layer::text(path)?).map_err(at)?;
             if let Some(shown) = complaints.chunks(LINES_SHOWN).next() {
                 let said = format!("{} could not be read: {}", count(complaints.len(), "line"), shown.join("; "));
                 if complaints.len() >= points.len() {

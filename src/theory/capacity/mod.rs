@@ -5,11 +5,13 @@
 //! table does not matter, and a gentle decline past the peak is not taken for a jam.
 
 mod history;
+mod table;
 mod usl;
 
 use serde::Serialize;
 
 pub use self::history::History;
+pub use self::table::read_load_test;
 pub use self::usl::Usl;
 use crate::stats::median;
 

@@ -1,11 +1,10 @@
 //! The table of a load test: a row for each step, under a header that names its columns.
 
-use super::csv::{SEPARATORS, Table};
-use super::field::{plain, unit_in};
-use super::stamp;
+use super::{LoadKind, Point};
+use crate::model::quantity::{parse_number, parse_time};
 use crate::model::words::excerpt;
-use crate::theory::capacity::{LoadKind, Point};
 
+const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Names without their punctuation or unit.
 const CONCURRENCY: &[&str] =
     &["concurrency", "users", "usercount", "vus", "clients", "threads", "connections", "density", "n"];
@@ -26,7 +25,7 @@ struct Header {
 
 impl Header {
     fn of(line: &str, separator: u8) -> Option<Self> {
-        let names = cells(&mut Table::new(separator), line)?;
+        let names = cells(separator, line)?;
         let find = |usual: &[&str]| position(&names, usual, |suffix| RATE_UNITS.contains(&suffix));
         let load =
             find(CONCURRENCY).zip(Some(LoadKind::Concurrency)).or(find(OFFERED).zip(Some(LoadKind::OfferedRate)))?;
@@ -40,18 +39,25 @@ impl Header {
             let is_ambiguous = text
                 .rsplit_once(',')
                 .is_some_and(|(whole, rest)| self.separator == b',' || (rest.len() == 3 && whole != "0"));
-            let number = stamp::duration(text.as_bytes(), unit).filter(|&number| number < 1e15 && !is_ambiguous);
+            let number = parse_number(&text.replace(',', ".")).map_or(parse_time(text), |number| Some(number * unit?));
+            let number = number.filter(|number| (0.0..1e15).contains(number) && !is_ambiguous);
             let expected =
                 if unit.is_some() { "a number such as 1234.5" } else { "a unit, in the value or as in latency_ms" };
             number.ok_or_else(|| {
                 format!("`{}`: expected {expected}, found \"{}\"", excerpt(&self.names[column]), excerpt(text))
             })
         };
-        let seconds = |usual| {
-            let column =
-                position(&self.names, usual, |suffix| suffix.is_empty() || super::field::unit_named(suffix).is_some());
+        let seconds = |usual: &[&str]| {
+            let column = position(&self.names, usual, |suffix| suffix.is_empty() || unit_named(suffix).is_some());
             let filled = column.filter(|&column| cells.get(column).is_some_and(|cell| !cell.is_empty()));
-            filled.map(|column| value(column, unit_in(&self.names[column]))).transpose()
+            filled
+                .map(|column| {
+                    value(
+                        column,
+                        usual.iter().find_map(|usual| unit_named(plain(&self.names[column]).strip_prefix(usual)?)),
+                    )
+                })
+                .transpose()
         };
         if cells.iter().skip(self.names.len()).any(|extra| !extra.is_empty()) {
             return Err(format!("expected {} cells, as in the header", self.names.len()));
@@ -69,8 +75,17 @@ fn position(names: &[String], usual: &[&str], is_unit: impl Fn(&str) -> bool) ->
     usual.iter().find_map(|usual| names.iter().position(|name| plain(name).strip_prefix(usual).is_some_and(&is_unit)))
 }
 
-fn cells(table: &mut Table, line: &str) -> Option<Vec<String>> {
-    Some(table.cells(line.as_bytes())?.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect())
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+fn unit_named(name: &str) -> Option<f64> {
+    parse_time(&format!("1{name}"))
+}
+
+fn cells(separator: u8, line: &str) -> Option<Vec<String>> {
+    let mut reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(line.as_bytes());
+    Some(reader.records().next()?.ok()?.iter().map(|cell| cell.trim().to_owned()).collect())
 }
 
 /// Its points, what their load is, and a complaint for each line that was left out.
@@ -85,9 +100,12 @@ pub fn read_load_test(text: &str) -> Result<(Vec<Point>, LoadKind, Vec<String>),
     let header = header.ok_or(
         "expected a header with `concurrency` or `offered`, and `throughput`, parted by commas, semicolons or tabs",
     )?;
-    let (mut table, mut points, mut complaints) = (Table::new(header.separator), Vec::new(), Vec::new());
+    let (mut points, mut complaints) = (Vec::new(), Vec::new());
     for (number, line) in lines {
-        match cells(&mut table, line).ok_or("a quote is left open".to_owned()).and_then(|cells| header.point(&cells)) {
+        match cells(header.separator, line)
+            .ok_or("a quote is left open".to_owned())
+            .and_then(|cells| header.point(&cells))
+        {
             Ok(point) => points.push(point),
             Err(fault) => complaints.push(format!("line {number}: {fault}")),
         }
