@@ -11,7 +11,6 @@ use serde::Deserialize;
 use super::Labels;
 use crate::model::Millis;
 use crate::model::time::{SECOND, to_duration};
-use crate::model::words::excerpt;
 use crate::source::{Endpoint, http};
 
 /// For a lookup or a post. A replica that hangs holds up the next round by about this much.
@@ -122,12 +121,6 @@ impl AlertmanagerUrl {
 
 impl Peer<'_> {
     async fn send(&self, request: RequestBuilder) -> Result<Vec<u8>, String> {
-        let response = request.send().await.map_err(|error| http::unreachable(self.endpoint, &error).to_string())?;
-        let status = response.status();
-        let body = http::body(self.endpoint, response, MAX_REPLY_BYTES).await.map_err(|error| error.to_string())?;
-        match status.is_success() {
-            true => Ok(body),
-            false => Err(format!("{} answered {status}: {}", self.endpoint, excerpt(&String::from_utf8_lossy(&body)))),
-        }
+        http::fetch(self.endpoint, request, MAX_REPLY_BYTES).await.map_err(|error| error.to_string())
     }
 }

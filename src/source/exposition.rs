@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use crate::model::Series;
 
+/// Stores allow a few dozen. A label takes ten times as much room parsed as written.
+const MAX_LABELS: usize = 256;
+
 /// A sample line, split but with its labels still unparsed, since most lines repeat a series or are not wanted.
 #[derive(Debug, PartialEq)]
 pub struct Line<'a> {
@@ -63,6 +66,9 @@ impl<'a> Line<'a> {
                 None => return Err("`=` after a label's name"),
             }
             .trim_ascii_start();
+            if series.labels.len() > MAX_LABELS {
+                return Err("at most 256 labels");
+            }
             if rest != "}" {
                 rest = rest.strip_prefix(',').ok_or("`,` between labels")?.trim_ascii_start();
             }

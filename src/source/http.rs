@@ -2,16 +2,18 @@
 
 use std::fmt;
 
-use reqwest::{Client, ClientBuilder, Response, Url, redirect};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url, redirect};
 use serde::Deserialize;
 
-use super::SourceError;
+use super::{SourceError, redact};
 use crate::model::Millis;
 use crate::model::time::to_duration;
 
 pub const USER_AGENT: &str = concat!("separatrix/", env!("CARGO_PKG_VERSION"));
 /// As many as Go's client follows.
 const MAX_REDIRECTS: usize = 10;
+/// Of a reply that says why a request failed.
+pub(super) const MAX_REFUSAL_BYTES: usize = 64 << 10;
 
 /// An HTTP URL. It prints without its credentials or query, in errors about it too.
 #[derive(Clone, PartialEq, Deserialize)]
@@ -36,6 +38,11 @@ impl Endpoint {
 
     pub fn has_credentials(&self) -> bool {
         !self.0.username().is_empty() || self.0.password().is_some()
+    }
+
+    /// An excerpt of what this server said, without any secret of ours. No other text of a server is ever shown.
+    pub fn quote(&self, text: &str) -> String {
+        redact::quote(&self.0, text)
     }
 
     pub fn host_and_port(&self) -> String {
@@ -94,8 +101,28 @@ pub fn unreachable(endpoint: &Endpoint, error: &(dyn std::error::Error + 'static
     SourceError::Unavailable(format!("no answer from {endpoint}: {}", root_cause(error)))
 }
 
-/// `most_bytes` counts after decompression.
-pub async fn body(endpoint: &Endpoint, mut response: Response, most_bytes: usize) -> Result<Vec<u8>, SourceError> {
+/// Sends a request. Any status but a success is an error, which quotes the server safely.
+pub async fn send(endpoint: &Endpoint, request: RequestBuilder) -> Result<Response, SourceError> {
+    let response = request.send().await.map_err(|error| unreachable(endpoint, &error))?;
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    let said = body(endpoint, response, MAX_REFUSAL_BYTES).await.unwrap_or_default();
+    let said = format!("{endpoint} answered {status}: {}", endpoint.quote(&String::from_utf8_lossy(&said)));
+    Err(SourceError::Unavailable(said.trim_end_matches(": ").to_owned()))
+}
+
+/// The body of a successful reply. `most_bytes` counts after decompression.
+pub async fn fetch(endpoint: &Endpoint, request: RequestBuilder, most_bytes: usize) -> Result<Vec<u8>, SourceError> {
+    body(endpoint, send(endpoint, request).await?, most_bytes).await
+}
+
+pub(super) async fn body(
+    endpoint: &Endpoint,
+    mut response: Response,
+    most_bytes: usize,
+) -> Result<Vec<u8>, SourceError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| unreachable(endpoint, &error))? {
         if body.len() + chunk.len() > most_bytes {

@@ -3,9 +3,11 @@
 mod client;
 mod exposition;
 pub mod http;
+mod lines;
 mod logs;
 mod prometheus;
 mod recording;
+mod redact;
 mod scrape;
 
 use std::collections::BTreeSet;

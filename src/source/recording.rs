@@ -7,13 +7,16 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use flate2::bufread::MultiGzDecoder;
 
 use super::exposition::{Fault, Line};
+use super::lines::Lines;
 use super::{History, SourceError};
 use crate::model::time::{SECOND, from_unix_seconds};
 use crate::model::words::excerpt;
 use crate::model::{Millis, Sample, Selector, Series, Sink, Span};
 
-/// Real lines are under a kilobyte.
-const MAX_LINE_BYTES: usize = 1 << 20;
+/// Two hours of 10,000 routes take about half as much.
+const MAX_HELD_BYTES: u64 = 4 << 30;
+/// Two strings, and their blocks on the heap.
+const LABEL_OVERHEAD_BYTES: usize = 100;
 
 #[derive(Debug, Default)]
 pub struct Recording {
@@ -44,22 +47,24 @@ impl Recording {
     }
 
     fn read_lines(mut input: impl BufRead, wanted: impl Fn(&str) -> bool) -> Result<(Self, bool), String> {
-        let (mut loader, mut bytes, mut is_whole) = (Loader::default(), Vec::new(), false);
-        for number in 1_u64.. {
-            bytes.clear();
-            let read = input.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes);
-            match read.map_err(|error| format!("line {number}: the file is damaged or cut short: {error}"))? {
-                0 => break,
-                MAX_LINE_BYTES => return Err(format!("line {number}: expected a line under {MAX_LINE_BYTES} bytes")),
-                _ => {}
-            }
-            let text = std::str::from_utf8(&bytes)
+        let (mut loader, mut lines, mut is_whole) = (Loader::default(), Lines::default(), false);
+        let mut take = |number, bytes: &[u8]| {
+            let text = std::str::from_utf8(bytes)
                 .map_err(|_| format!("line {number}: expected OpenMetrics text in UTF-8, plain or gzipped"))?;
             is_whole = text.trim_ascii() == "# EOF" || (is_whole && text.trim_ascii().is_empty());
             loader
                 .take(text, &wanted)
-                .map_err(|expected| format!("line {number}: expected {expected}, in `{}`", excerpt(text)))?;
+                .map_err(|expected| format!("line {number}: expected {expected}, in `{}`", excerpt(text)))
+        };
+        loop {
+            let damaged = |error| format!("line {}: the file is damaged or cut short: {error}", lines.number());
+            let length = match input.fill_buf().map_err(damaged)? {
+                [] => break,
+                chunk => lines.push(chunk, &mut take).map(|()| chunk.len())?,
+            };
+            input.consume(length);
         }
+        lines.finish(&mut take)?;
         let mut recording = Self::default();
         for (series, samples) in loader.series {
             recording.accept(&series, &samples);
@@ -99,8 +104,7 @@ impl Sink for Recording {
         let earliest = samples.iter().map(|sample| sample.time).min().unwrap_or(Millis::MAX);
         let mut tail = all.split_off(all.partition_point(|sample| sample.time < earliest));
         tail.extend(samples);
-        tail.sort_by_key(|sample| sample.time);
-        tail.dedup_by_key(|sample| sample.time);
+        put_in_order(&mut tail);
         all.append(&mut tail);
         true
     }
@@ -136,11 +140,14 @@ impl History for Recording {
     }
 }
 
-/// Parses each series' labels once, however many lines repeat them.
+/// Parses each series' labels once, however many lines repeat them, and keeps nothing of what is not wanted.
 #[derive(Default)]
 struct Loader {
-    places: HashMap<String, Option<usize>, foldhash::fast::RandomState>,
+    places: HashMap<String, usize, foldhash::fast::RandomState>,
     series: Vec<(Series<'static>, Vec<Sample>)>,
+    /// The lines of one series usually follow each other.
+    last_unwanted: String,
+    held_bytes: u64,
 }
 
 impl Loader {
@@ -149,20 +156,43 @@ impl Loader {
         let timestamp =
             line.timestamp.ok_or("a timestamp after the value (one scrape of a metrics page is not a recording)")?;
         let time = from_unix_seconds(timestamp).ok_or("a timestamp in Unix seconds, not milliseconds")?;
-        let place = match self.places.get(line.head) {
-            Some(&place) => place,
-            None => {
-                let series = line.series()?;
-                let place = wanted(&series.name).then_some(self.series.len());
-                self.series.extend(place.map(|_| (series.to_canonical(), Vec::new())));
-                *self.places.entry(line.head.to_owned()).or_insert(place)
-            }
-        };
-        if let Some(place) = place {
-            self.series[place].1.push(Sample { time, value: line.value });
+        let Some(place) = self.place(&line, wanted)? else { return Ok(()) };
+        let samples = &mut self.series[place].1;
+        // Before it grows, so that repeated lines take no room.
+        if samples.len() == samples.capacity() {
+            let room_before = samples.capacity();
+            put_in_order(samples);
+            samples.reserve(samples.len());
+            self.held_bytes += ((samples.capacity() - room_before) * size_of::<Sample>()) as u64;
         }
-        Ok(())
+        samples.push(Sample { time, value: line.value });
+        match self.held_bytes {
+            ..=MAX_HELD_BYTES => Ok(()),
+            _ => Err("a recording that takes under 4 GiB of memory; save a shorter time or fewer routes"),
+        }
     }
+
+    /// Where the line's series is kept, if it is wanted.
+    fn place(&mut self, line: &Line<'_>, wanted: impl Fn(&str) -> bool) -> Result<Option<usize>, Fault> {
+        let known = self.places.get(line.head).copied();
+        if known.is_some() || line.head == self.last_unwanted {
+            return Ok(known);
+        }
+        let series = line.series()?;
+        if !wanted(&series.name) {
+            line.head.clone_into(&mut self.last_unwanted);
+            return Ok(None);
+        }
+        self.held_bytes += (2 * line.head.len() + (1 + series.labels.len()) * LABEL_OVERHEAD_BYTES) as u64;
+        self.series.push((series.to_canonical(), Vec::new()));
+        Ok(Some(*self.places.entry(line.head.to_owned()).or_insert(self.series.len() - 1)))
+    }
+}
+
+/// Of several samples in one millisecond, the first stays.
+fn put_in_order(samples: &mut Vec<Sample>) {
+    samples.sort_by_key(|sample| sample.time);
+    samples.dedup_by_key(|sample| sample.time);
 }
 
 /// A store that keeps a copy of whatever was of use to those who asked it. It adds nothing up, so the copy is raw.

@@ -1,13 +1,15 @@
 //! Gateway instances' own metrics pages, read directly.
 
+use futures_util::future::join_all;
+use indexmap::IndexMap;
 use reqwest::Client;
 use reqwest::header::ACCEPT;
 use serde::Deserialize;
 
 use super::SourceError;
-use super::exposition::Line;
+use super::exposition::{Fault, Line};
 use super::http::{self, Endpoint};
-use crate::model::words::excerpt;
+use super::lines::Lines;
 use crate::model::{Millis, Sample, Sink};
 
 /// A million series.
@@ -45,59 +47,84 @@ impl Scraper {
 
     /// Reads every page at once, as of `time`, and returns what went wrong. One bad target or line hides no other.
     pub async fn scrape(&self, time: Millis, wanted: impl Fn(&str) -> bool, sink: &mut dyn Sink) -> Vec<SourceError> {
-        let pages = futures_util::future::join_all(self.targets.iter().map(|target| self.page(&target.endpoint))).await;
-        let read = |(target, page): (&ScrapeTarget, Result<Vec<u8>, _>)| {
-            page.and_then(|page| target.read(&String::from_utf8_lossy(&page), time, &wanted, sink)).err()
+        let pages = join_all(self.targets.iter().map(|target| self.page(&target.endpoint, &wanted))).await;
+        let give = |(target, page): (&ScrapeTarget, Result<Page, _>)| {
+            page.and_then(|page| page.give(target, time, sink)).err()
         };
-        self.targets.iter().zip(pages).filter_map(read).collect()
+        self.targets.iter().zip(pages).filter_map(give).collect()
     }
 
-    async fn page(&self, endpoint: &Endpoint) -> Result<Vec<u8>, SourceError> {
+    async fn page(&self, endpoint: &Endpoint, wanted: impl Fn(&str) -> bool) -> Result<Page, SourceError> {
         let request = self.client.get(endpoint.url().clone()).header(ACCEPT, "text/plain;version=0.0.4");
-        let response = request.send().await.map_err(|error| http::unreachable(endpoint, &error))?;
-        match response.status() {
-            status if status.is_success() => http::body(endpoint, response, MAX_PAGE_BYTES).await,
-            status => Err(SourceError::Unavailable(format!("{endpoint} answered {status}; expected a metrics page"))),
+        let mut response = http::send(endpoint, request).await?;
+        let (mut page, mut lines, mut bytes) = (Page::default(), Lines::default(), 0);
+        let mut take = |number, line: &[u8]| {
+            page.take(number, &String::from_utf8_lossy(line), &wanted);
+            Ok(())
+        };
+        let invalid = |fault| SourceError::Invalid(format!("{endpoint}: {fault}"));
+        while let Some(chunk) = response.chunk().await.map_err(|error| http::unreachable(endpoint, &error))? {
+            bytes += chunk.len();
+            if bytes > MAX_PAGE_BYTES {
+                return Err(http::too_large(endpoint, MAX_PAGE_BYTES));
+            }
+            lines.push(&chunk, &mut take).map_err(invalid)?;
+            // A body that is always ready would keep the other pages and the timeout out.
+            tokio::task::consume_budget().await;
         }
+        lines.finish(&mut take).map_err(invalid)?;
+        Ok(page)
     }
 }
 
-impl ScrapeTarget {
-    fn read(
-        &self,
-        page: &str,
-        time: Millis,
-        wanted: impl Fn(&str) -> bool,
-        sink: &mut dyn Sink,
-    ) -> Result<(), SourceError> {
+/// What is kept of a page until it is known to be whole: a part of one would read as series that have vanished.
+#[derive(Default)]
+struct Page {
+    /// The name and labels of each wanted series, and its value. Of a repeated one, the first counts.
+    values: IndexMap<Box<str>, f64, foldhash::fast::RandomState>,
+    unreadable_lines: u64,
+    /// Its number, what was expected, and its text.
+    first_unreadable: Option<(u64, Fault, String)>,
+}
+
+impl Page {
+    fn take(&mut self, number: u64, text: &str, wanted: impl Fn(&str) -> bool) {
+        let mut keep = || {
+            let may_be_wanted = |line: &Line<'_>| line.plain_name().is_empty() || wanted(line.plain_name());
+            if let Some(line) = Line::split(text)?.filter(may_be_wanted)
+                && wanted(&line.series()?.name)
+            {
+                self.values.entry(line.head.into()).or_insert(line.value);
+            }
+            Ok(())
+        };
+        if let Err(expected) = keep() {
+            self.unreadable_lines += 1;
+            self.first_unreadable.get_or_insert_with(|| (number, expected, text.to_owned()));
+        }
+    }
+
+    fn give(self, target: &ScrapeTarget, time: Millis, sink: &mut dyn Sink) -> Result<(), SourceError> {
+        let ScrapeTarget { job, endpoint } = target;
         // Instances behind one address differ in their path.
-        let instance = self.endpoint.to_string();
+        let instance = endpoint.to_string();
         let instance =
             instance.split_once("://").map_or(instance.as_str(), |(_, rest)| rest).trim_end_matches("/metrics");
-        let mut take = |text| {
-            let Some(line) =
-                Line::split(text)?.filter(|line| line.plain_name().is_empty() || wanted(line.plain_name()))
-            else {
-                return Ok(());
-            };
-            let mut series = line.series()?;
-            for (name, value) in [("instance", Some(instance)), ("job", self.job.as_deref())] {
+        for (head, &value) in &self.values {
+            let Ok(mut series) = (Line { head, value, timestamp: None }).series() else { continue };
+            for (name, value) in [("instance", Some(instance)), ("job", job.as_deref())] {
                 if let Some(value) = value {
                     series.labels.retain(|(other, _)| other != name);
                     series.labels.push((name.into(), value.into()));
                 }
             }
-            sink.accept(&series, &[Sample { time, value: line.value }]);
-            Ok(())
-        };
-        let faults: Vec<(usize, &str, &str)> =
-            page.lines().zip(1..).filter_map(|(text, number)| Some((number, take(text).err()?, text))).collect();
-        let Some((number, expected, text)) = faults.first() else { return Ok(()) };
+            sink.accept(&series, &[Sample { time, value }]);
+        }
+        let Some((number, expected, text)) = self.first_unreadable else { return Ok(()) };
         Err(SourceError::Invalid(format!(
-            "{}: line {number}: expected {expected}, in `{}` (unreadable lines: {})",
-            self.endpoint,
-            excerpt(text),
-            faults.len(),
+            "{endpoint}: line {number}: expected {expected}, in `{}` (unreadable lines: {})",
+            endpoint.quote(&text),
+            self.unreadable_lines,
         )))
     }
 }

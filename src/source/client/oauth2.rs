@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use reqwest::header::{ACCEPT, AUTHORIZATION};
+use reqwest::header::{ACCEPT, HeaderMap};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::secret::{self, Secret};
 use super::tls::ClientTls;
-use super::transport::{Path, Transport};
+use super::transport::{Path, Transport, append};
 use crate::model::Millis;
-use crate::model::words::excerpt;
-use crate::source::SourceError;
 use crate::source::http::{self, Endpoint};
+use crate::source::{SourceError, redact};
 
 /// A token is renewed after this share of its life, so that none runs out on its way.
 const USED_SHARE: f64 = 0.8;
@@ -97,24 +96,30 @@ impl Tokens {
     async fn ask(&self, is_secret_in_form: bool) -> Result<(String, Instant), SourceError> {
         let OAuth2 { client_id, token_url, scopes, endpoint_params, .. } = &self.settings;
         let (secret, scope) = (self.secret().map_err(SourceError::Invalid)?, scopes.join(" "));
-        let mut request = self.transport.client().map_err(SourceError::Invalid)?.post(token_url.url().clone());
+        let request = self.transport.client().map_err(SourceError::Invalid)?.post(token_url.url().clone());
+        redact::sent(|secrets| {
+            secrets.note(&secret);
+            endpoint_params.values().for_each(|value| secrets.note(&value.0));
+        });
+        let mut headers = HeaderMap::new();
         let mut form = BTreeMap::from([("grant_type", "client_credentials"), ("scope", &scope)]);
         if is_secret_in_form {
             form.extend([("client_id", client_id.as_str()), ("client_secret", &secret)]);
         } else {
             let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-            request = request.header(AUTHORIZATION, secret::basic(&encoded(client_id), &encoded(&secret)));
+            let login = secret::basic(&encoded(client_id), &encoded(&secret));
+            append(&mut headers, "Authorization", &login).map_err(SourceError::Invalid)?;
         }
         form.extend(endpoint_params.iter().map(|(name, value)| (name.as_str(), value.0.as_str())));
         form.retain(|_, value| !value.is_empty());
 
-        let (asked_at, sent) = (Instant::now(), request.header(ACCEPT, "application/json").form(&form).send().await);
+        let (asked_at, sent) =
+            (Instant::now(), request.headers(headers).header(ACCEPT, "application/json").form(&form).send().await);
         let response = sent.map_err(|error| http::unreachable(token_url, &error))?;
         let (status, body) = (response.status(), http::body(token_url, response, MAX_REPLY_BYTES).await);
         let reply: Value = body.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
         let Some(token) = reply["access_token"].as_str().filter(|_| status.is_success()) else {
-            // Only the code is quoted: the rest may repeat what was sent.
-            let code = excerpt(reply["error"].as_str().unwrap_or("no token"));
+            let code = token_url.quote(reply["error"].as_str().unwrap_or("no token"));
             let said = format!("{token_url} answered {status} ({code}); check prometheus.oauth2");
             let is_passing = status.is_server_error() || status == 429;
             return Err(if is_passing { SourceError::Unavailable(said) } else { SourceError::Invalid(said) });

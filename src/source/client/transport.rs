@@ -11,6 +11,7 @@ use super::tls::{ClientTls, Pems};
 use crate::model::Millis;
 use crate::model::time::{SECOND, to_duration};
 use crate::source::http::{self, Endpoint};
+use crate::source::redact;
 
 /// A host that drops packets must not use up a query's whole time before the next is tried.
 const CONNECT_TIMEOUT: Millis = 5 * SECOND;
@@ -22,6 +23,16 @@ pub struct Path {
     pub no_proxy: Option<String>,
     pub proxy_from_environment: bool,
     pub proxy_connect_header: BTreeMap<String, Vec<Secret>>,
+}
+
+impl Path {
+    /// They go with every request, though the client is given them only once.
+    fn note_secrets(&self, secrets: &mut redact::Secrets) {
+        self.proxy_url.iter().for_each(|proxy| secrets.note_url(proxy.url()));
+        for (name, values) in &self.proxy_connect_header {
+            values.iter().for_each(|value| secrets.note_header(name, &value.0));
+        }
+    }
 }
 
 /// Makes a new client whenever a certificate's file has changed.
@@ -39,6 +50,7 @@ impl Transport {
     }
 
     pub fn client(&self) -> Result<Client, String> {
+        redact::sent(|secrets| self.path.note_secrets(secrets));
         let pems = self.path.tls_config.pems()?;
         if let Some((_, client)) = self.built.borrow().as_ref().filter(|(known, _)| *known == pems) {
             return Ok(client.clone());
@@ -74,7 +86,9 @@ impl Transport {
     }
 }
 
+/// Any header that is configured may be a secret.
 pub fn append(headers: &mut HeaderMap, name: &str, value: &str) -> Result<(), String> {
+    redact::sent(|secrets| secrets.note_header(name, value));
     let key = HeaderName::try_from(name).map_err(|_| format!("{name:?} cannot be a header's name"))?;
     let mut value = HeaderValue::try_from(value).map_err(|_| format!("the {name} header cannot hold a line break"))?;
     value.set_sensitive(true);

@@ -2,13 +2,7 @@
 
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
-use reqwest::Url;
-use reqwest::header::HeaderMap;
-
-use crate::model::words::excerpt;
 
 static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).ok());
 
@@ -45,33 +39,6 @@ pub fn is_remark(warning: &str) -> bool {
         .any(|sign| warning.contains(sign))
 }
 
-/// An excerpt, without any secret of ours that the server repeats.
-pub fn without_secrets(text: &str, url: &Url, sent: &HeaderMap) -> String {
-    /// Anything shorter is a scheme or a tenant's name, and would be found inside other words.
-    const SHORTEST_SECRET: usize = 7;
-    /// Far more than an excerpt, so that no secret in one is cut in two before it is found.
-    const SEARCHED_BYTES: usize = 64 << 10;
-    let decoded = |text: &str| {
-        form_urlencoded::parse(text.replace('+', "%2B").replace('=', "%3D").as_bytes())
-            .map(|(all, _)| all)
-            .collect::<String>()
-    };
-    let login = format!("{}:{}", decoded(url.username()), decoded(url.password().unwrap_or_default()));
-    let words = sent.values().filter_map(|value| value.to_str().ok()).flat_map(str::split_whitespace);
-    let encoded: Vec<String> = words.map(str::to_owned).chain([STANDARD.encode(login)]).collect();
-    let password =
-        |word: &String| Some(String::from_utf8(STANDARD.decode(word).ok()?).ok()?.split_once(':')?.1.to_owned());
-    let in_query = url.query_pairs().map(|(_, value)| value.into_owned());
-    let secrets = encoded.iter().cloned().chain(encoded.iter().filter_map(password)).chain(in_query);
-    let text = text.trim_start();
-    let start = text[..text.floor_char_boundary(SEARCHED_BYTES)].to_owned();
-    excerpt(
-        &secrets
-            .filter(|secret| secret.len() >= SHORTEST_SECRET)
-            .fold(start, |text, secret| text.replace(&secret, "…")),
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -92,12 +59,5 @@ mod tests {
         ];
         assert_eq!((limits.map(is_size), others.map(is_size)), ([true; 4], [false; 4]));
         assert_eq!(without_query(others[3]), "error for query=…: connection refused");
-    }
-
-    #[test]
-    fn a_secret_that_is_repeated_is_left_out_in_any_form() {
-        let url = "http://alice:hunter%212@host/?key=opensesame".parse().unwrap();
-        let text = "not alice, hunter!2, YWxpY2U6aHVudGVyITI= or opensesame";
-        assert_eq!(without_secrets(text, &url, &HeaderMap::new()), "not alice, …, … or …");
     }
 }

@@ -15,7 +15,7 @@ use crate::model::time::{SECOND, to_duration};
 use crate::model::{Millis, Span};
 use crate::source::SourceError;
 use crate::source::client::Client;
-use crate::source::http::{self, Endpoint};
+use crate::source::http::{self, Endpoint, MAX_REFUSAL_BYTES};
 
 /// After decompression. A larger reply is refused, and the query split.
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -23,7 +23,6 @@ const MAX_REPLY_BYTES: usize = 256 << 20;
 const MAX_REPLY_SAMPLES: usize = 2_000_000;
 /// A million names.
 const MAX_LIST_BYTES: usize = 32 << 20;
-const MAX_REFUSAL_BYTES: usize = 64 << 10;
 /// A failure that took longer is a sign of overload, and is not tried again.
 const QUICK_FAILURE: Duration = Duration::from_secs(1);
 /// Distinct remarks that are logged, once each.
@@ -120,14 +119,12 @@ impl Server {
             Time::Range { start, end, step } => post!(api.query_range(&query.text, start, end, step as f64)),
         };
         let response = sent.map_err(|error| http::unreachable(&self.endpoint, &error))?;
-        let mut response = self.accepted(client, response, &headers).await?;
+        let mut response = self.accepted(client, response).await?;
 
         let (mut reader, mut bytes, mut samples) = (ReplyReader::default(), 0, 0);
         while let Some(chunk) = response.chunk().await.map_err(|error| http::unreachable(&self.endpoint, &error))? {
             bytes += chunk.len();
-            reader
-                .push(&chunk, &mut |entry| samples += take(entry))
-                .map_err(|fault| self.unreadable(fault, &headers))?;
+            reader.push(&chunk, &mut |entry| samples += take(entry)).map_err(|fault| self.unreadable(fault))?;
             if bytes > MAX_REPLY_BYTES || samples > MAX_REPLY_SAMPLES {
                 return Err(SourceError::TooLarge(format!(
                     "{} sent more than {} MiB or {MAX_REPLY_SAMPLES} samples in one reply",
@@ -138,8 +135,8 @@ impl Server {
             // A body that is always ready would keep signals and the other queries out.
             tokio::task::consume_budget().await;
         }
-        let envelope = reader.finish(&mut |entry| _ = take(entry)).map_err(|fault| self.unreadable(fault, &headers))?;
-        self.whole(envelope, &headers).map(drop)
+        let envelope = reader.finish(&mut |entry| _ = take(entry)).map_err(|fault| self.unreadable(fault))?;
+        self.whole(envelope).map(drop)
     }
 
     pub async fn label_values(
@@ -159,11 +156,11 @@ impl Server {
         let series = format!("{{__name__={}}}", serde_json::Value::from(metric));
         let own = [("match[]", &*series), ("start", &start), ("end", &end)];
         url.query_pairs_mut().extend_pairs(own).extend_pairs(self.parameters(Kind::Raw));
-        let sent = api.inner().get(url).headers(headers.clone()).send().await;
+        let sent = api.inner().get(url).headers(headers).send().await;
         let response = sent.map_err(|error| http::unreachable(&self.endpoint, &error))?;
-        let body = http::body(&self.endpoint, self.accepted(client, response, &headers).await?, MAX_LIST_BYTES).await?;
-        let malformed = |_| self.unreadable(Fault::Malformed(String::from_utf8_lossy(&body).into_owned()), &headers);
-        Ok(self.whole(serde_json::from_slice(&body).map_err(malformed)?, &headers)?.unwrap_or_default())
+        let body = http::body(&self.endpoint, self.accepted(client, response).await?, MAX_LIST_BYTES).await?;
+        let malformed = |_| self.unreadable(Fault::Malformed(String::from_utf8_lossy(&body).into_owned()));
+        Ok(self.whole(serde_json::from_slice(&body).map_err(malformed)?)?.unwrap_or_default())
     }
 
     async fn api(&self, client: &Client) -> Result<(prometheus_http_query::Client, HeaderMap), SourceError> {
@@ -174,7 +171,7 @@ impl Server {
         Ok((prometheus_http_query::Client::from(client, base.as_str()).map_err(invalid)?, headers))
     }
 
-    async fn accepted(&self, client: &Client, response: Response, sent: &HeaderMap) -> Result<Response, SourceError> {
+    async fn accepted(&self, client: &Client, response: Response) -> Result<Response, SourceError> {
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -191,7 +188,8 @@ impl Server {
         let error = serde_json::from_slice::<Envelope>(&body).ok().and_then(|envelope| envelope.error);
         let text = error.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
         self.is_strict.update(|is_strict| is_strict || text.contains("Cannot bind query parameter"));
-        let said = format!("{} answered {status}: {}", self.endpoint, self.quote(&cause::without_query(&text), sent));
+        let said =
+            format!("{} answered {status}: {}", self.endpoint, self.endpoint.quote(&cause::without_query(&text)));
         Err(match status.as_u16() {
             413 | 414 => SourceError::TooLarge(said),
             // Stores give these for any failure, and only their words tell a limit from the rest.
@@ -204,16 +202,16 @@ impl Server {
     }
 
     /// A store that could not reach a part of itself says so in a warning.
-    fn whole<Data>(&self, envelope: Envelope<Data>, sent: &HeaderMap) -> Result<Option<Data>, SourceError> {
+    fn whole<Data>(&self, envelope: Envelope<Data>) -> Result<Option<Data>, SourceError> {
         let endpoint = &self.endpoint;
         if envelope.status != "success" {
-            let error = self.quote(&envelope.error.unwrap_or(envelope.status), sent);
+            let error = self.endpoint.quote(&envelope.error.unwrap_or(envelope.status));
             return Err(SourceError::Unavailable(format!("{endpoint} answered with an error: {error}")));
         }
         let warnings = envelope.warnings.unwrap_or_default();
         let loss = warnings.iter().map(String::as_str).find(|warning| !cause::is_remark(warning));
         if let Some(loss) = loss.or(envelope.is_partial.then_some("some of its storage nodes did not answer")) {
-            let said = format!("{endpoint} gave a partial answer: {}", self.quote(loss, sent));
+            let said = format!("{endpoint} gave a partial answer: {}", self.endpoint.quote(loss));
             return Err(match loss {
                 _ if loss.contains("truncated") => SourceError::TooLarge(said),
                 // Remote read cannot list a label's values.
@@ -222,7 +220,7 @@ impl Server {
             });
         }
         let mut remarks = self.remarks.borrow_mut();
-        for remark in warnings.iter().map(|warning| self.quote(warning, sent)) {
+        for remark in warnings.iter().map(|warning| self.endpoint.quote(warning)) {
             if remarks.len() < MAX_REMARKS && remarks.insert(remark.clone()) {
                 tracing::warn!("{endpoint} warns: {remark}");
             }
@@ -231,18 +229,14 @@ impl Server {
         Ok(envelope.data)
     }
 
-    fn unreadable(&self, fault: Fault, sent: &HeaderMap) -> SourceError {
+    fn unreadable(&self, fault: Fault) -> SourceError {
         match fault {
             Fault::TooLarge => http::too_large(&self.endpoint, MAX_PIECE_BYTES),
             Fault::Malformed(text) => SourceError::Unavailable(format!(
                 "{} answered 200 OK: {}; {EXPECTED_API}",
                 self.endpoint,
-                self.quote(&text, sent)
+                self.endpoint.quote(&text)
             )),
         }
-    }
-
-    fn quote(&self, text: &str, sent: &HeaderMap) -> String {
-        cause::without_secrets(text, self.endpoint.url(), sent)
     }
 }
