@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Pipeline;
 use super::look_back::last_good_periods;
 use super::read::LeftOut;
-use super::reader::Reader;
+use super::reader::{Reach, Reader};
+use super::steps::Pipeline;
 use crate::engine::Tuning;
 use crate::ingest::Catalog;
 use crate::model::time::HOUR;
@@ -19,17 +19,6 @@ const ROUTES_PER_SEARCH: usize = 250;
 
 /// Lessons survive if the daemon was down for less than this.
 const RECALL: Millis = 24 * HOUR;
-
-/// How far into the past to read, and how closely.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reach {
-    /// For every route, before the first verdict.
-    pub backfill: Millis,
-    /// For the routes that have been failing all that time.
-    pub look_back: Millis,
-    /// A gateway with more latency histograms than this has the store add their buckets up.
-    pub most_raw_histograms: usize,
-}
 
 pub struct Follower<H> {
     store: H,

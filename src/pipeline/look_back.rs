@@ -6,9 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Pipeline;
-use super::follow::Reach;
-use super::reader::Reader;
+use super::reader::{Reach, Reader};
+use super::steps::Pipeline;
 use crate::engine::{Engine, Memory, Tuning};
 use crate::model::time::MINUTE;
 use crate::model::{Millis, RouteId, Span};

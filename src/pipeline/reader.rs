@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Pipeline;
 use super::census::Census;
 use super::read::{LeftOut, Read};
+use super::steps::Pipeline;
 use crate::engine::Tuning;
 use crate::ingest::{Catalog, Focus};
 use crate::model::time::{HOUR, MINUTE, SECOND, floor_to};
@@ -28,6 +28,17 @@ const DISCOVERY_INTERVAL: Millis = MINUTE;
 
 /// New settings are applied to this much of the past again, so that each series has a sample to be differenced from.
 const REREAD: Millis = 75 * SECOND;
+
+/// How far into the past to read, and how closely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reach {
+    /// For every route, before the first verdict.
+    pub backfill: Millis,
+    /// For the routes that have been failing all that time.
+    pub look_back: Millis,
+    /// A gateway with more latency histograms than this has the store add their buckets up.
+    pub most_raw_histograms: usize,
+}
 
 /// How far one preset has been read.
 #[derive(Clone, Copy, Debug, Default)]
