@@ -10,7 +10,7 @@
 //!
 //! `pipeline` joins those stages, `daemon` runs them against the clock, `notify` posts its alerts, `doctor` says what
 //! the data lacks, `theory` holds the models behind `model`, and `cli` picks which. `model`, `stats`, `theory`,
-//! `engine`, `ingest`, `logs`, `simulate`, `view` and `doctor` use no clock, network or async.
+//! `engine`, `ingest`, `simulate`, `view` and `doctor` use no clock, network or async.
 
 mod cli;
 mod config;

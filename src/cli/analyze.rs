@@ -13,12 +13,10 @@ use super::review::{Output, Review, ReviewArgs};
 use super::settings::{LogArgs, Settings, flag};
 use crate::config::{Config, Layer};
 use crate::engine::COARSE_STAMPS;
-use crate::logs::{Tally, finer_stamps};
+use crate::logs::{LogFiles, LogPipeline, Reading, Tally, finer_stamps};
 use crate::model::time::{MICROS_PER_MILLI, Period, SECOND};
 use crate::model::words::{count, printable};
 use crate::model::{Millis, Snapshot};
-use crate::pipeline::LogPipeline;
-use crate::source::{LogFiles, Reading};
 use crate::view::text;
 
 /// Batches that the reading thread may be ahead by.

@@ -9,11 +9,12 @@ use super::{Failure, moment};
 use crate::config::{Config, Layer};
 use crate::daemon;
 use crate::ingest::{Focus, Pattern};
+use crate::logs::{LogFiles, LogPipeline, Reading};
 use crate::model::time::to_text;
 use crate::model::words::printable;
 use crate::model::{Millis, RouteId, Row, Snapshot, Span};
-use crate::pipeline::{Follower, LogPipeline, Pipeline};
-use crate::source::{History, LogFiles, Reading, Recording};
+use crate::pipeline::{Follower, Pipeline};
+use crate::source::{History, Recording};
 
 pub const DESCRIBE_IT: &str = "a gateway without a preset is described under `gateways` in the configuration";
 

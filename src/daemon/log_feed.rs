@@ -3,11 +3,9 @@
 use super::feeds::Feed;
 use crate::config::Config;
 use crate::engine::{COARSE_STAMPS, Tuning};
-use crate::logs::finer_stamps;
+use crate::logs::{LogFollower, LogPipeline, finer_stamps};
 use crate::model::time::{MICROS_PER_MILLI, MINUTE};
 use crate::model::{Batch, Millis, Snapshot};
-use crate::pipeline::LogPipeline;
-use crate::source::LogFollower;
 
 /// Clocks differ by less than this. A line from further ahead has the wrong zone, and would be held until its time.
 const MOST_AHEAD: Millis = 5 * MINUTE;

@@ -1,28 +1,16 @@
-//! Lines of access logs in, requests out. No I/O.
+//! Access logs, from bytes on disk to the engine's rows.
 //!
-//! A line loses its [`wrapper`], is cut into [`field`]s by a [`template`] or as [`json`] or [`csv`], and is then read
-//! as a request by its [`format`](mod@format), which [`detect`] chooses.
+//! ```text
+//! read                 parse                 fold
+//! files -> lines       lines -> requests     requests -> observations -> engine
+//! ```
+//!
+//! Only [`read`] does I/O.
 
-mod csv;
-mod detect;
-mod dialect;
-mod field;
-mod format;
-mod json;
-mod naming;
-mod options;
-mod parser;
-mod remarks;
-mod repeats;
-mod stamp;
-mod tally;
-mod template;
-#[cfg(test)]
-mod tests;
-mod wild;
-mod wrapper;
+mod fold;
+mod parse;
+mod read;
 
-pub use self::dialect::finer_stamps;
-pub use self::options::LogOptions;
-pub use self::parser::Parser;
-pub use self::tally::Tally;
+pub use self::fold::LogPipeline;
+pub use self::parse::{LogOptions, Tally, finer_stamps};
+pub use self::read::{LogFiles, LogFollower, Reading};

@@ -2,13 +2,11 @@
 
 mod census;
 mod follow;
-mod logs;
 mod look_back;
 mod read;
 mod reader;
 mod steps;
 
 pub use self::follow::Follower;
-pub use self::logs::LogPipeline;
 pub use self::reader::Reach;
 pub use self::steps::Pipeline;

@@ -1,10 +1,9 @@
-//! Where data comes from: Prometheus, a recording, or gateways' own metrics pages and logs.
+//! Where data comes from: Prometheus, a recording, or gateways' own metrics pages.
 
 mod client;
 mod exposition;
 pub mod http;
 mod lines;
-mod logs;
 mod prometheus;
 mod recording;
 mod redact;
@@ -14,7 +13,6 @@ use std::collections::BTreeSet;
 
 pub use self::client::{Authorization, BasicAuth, ClientSettings, Header, OAuth2, Path, Secret, tls};
 pub use self::http::Endpoint;
-pub use self::logs::{LogFiles, LogFollower, Reading};
 pub use self::prometheus::{Prometheus, PrometheusSettings, most_varied};
 pub use self::recording::{Recording, Saving};
 pub use self::scrape::{ScrapeTarget, Scraper};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::logs::Parser;
+use crate::logs::parse::Parser;
 use crate::model::Batch;
 
 /// It fits the processor's cache, and makes a batch of a thousand lines or so.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::input::{Input, decompressed};
 use super::reader::LogReader;
 use crate::ingest::Catalog;
-use crate::logs::{LogOptions, Parser, Tally};
+use crate::logs::parse::{LogOptions, Parser, Tally};
 use crate::model::Batch;
 use crate::model::time::Micros;
 use crate::model::words::printable;

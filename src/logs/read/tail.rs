@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::reader::LogReader;
 use crate::ingest::Catalog;
-use crate::logs::{LogOptions, Parser, Tally};
+use crate::logs::parse::{LogOptions, Parser, Tally};
 use crate::model::time::{MINUTE, Micros};
 use crate::model::{Batch, Millis};
 
