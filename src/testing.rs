@@ -25,6 +25,7 @@ pub fn row(route: &str, state: State, time: Millis) -> Row {
         profile: Arc::new(RouteProfile { id, ..RouteProfile::default() }),
         state,
         state_since: time,
+        state_may_be_older: false,
         stale: false,
         trigger: None,
         evidence: Vec::new(),

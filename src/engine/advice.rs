@@ -7,6 +7,7 @@
 use super::beliefs::Beliefs;
 use super::feedback::{ASSUMED_SPARE_FACTOR, Case};
 use super::incident::{Limit, Loop, Stage};
+use super::split::Split;
 use crate::model::time::{MINUTE, SECOND, seconds};
 use crate::model::words::{duration, percent};
 use crate::model::{Advice, Estimate, Figure, Figures, Lever, Millis, RefillStep, Trigger, rounded};
@@ -17,6 +18,8 @@ const ADMIT_SHARE: f64 = 0.65;
 const UNMEASURED_DRAIN_ERROR: f64 = 0.25;
 /// Clients' retries take a while to die down after the queue has gone.
 const MIN_HOLD: Millis = MINUTE;
+/// Past this, a backend is too slow to wait for: drop its queue, or mend it. The hold is only ever the least time.
+const MAX_HOLD: Millis = 10 * MINUTE;
 /// Work whose client has left is out of the gateway's sight. A queue is taken to hold this many timeouts of it.
 const HIDDEN_BACKLOG_TIMEOUTS: f64 = 3.0;
 /// The hold is this many times what that backlog needs.
@@ -43,13 +46,13 @@ pub fn advise(
     case: &Case<'_>,
     limit: Option<Limit>,
     beliefs: &Beliefs,
-    gateway_instances: usize,
+    split: &Split,
     figures: &mut Figures,
 ) -> Option<Advice> {
-    if let Some(Limit { admit_rate, hold_seconds, .. }) = limit {
+    if let Some(Limit { admit_rate, hold_seconds, attempt_rate: offered_rate, .. }) = limit {
         figures.set(Figure::AdmitRatio, admit_rate.map(|rate| (rate / case.symptoms.flow.attempt_rate()).min(1.0)));
         figures.set(Figure::AdmitRate, admit_rate);
-        figures.set(Figure::AdmitRatePerInstance, admit_rate.map(|rate| rate / gateway_instances as f64));
+        figures.set(Figure::AdmitRatePerInstance, admit_rate.map(|rate| split.limit_per_instance(rate, offered_rate)));
         figures.set(Figure::Hold, hold_seconds);
     }
     let admitted = match case.incident.stage {
@@ -58,7 +61,7 @@ pub fn advise(
         _ => limit.map(|limit| limit.admit_rate.value).filter(|_| case.trigger() != Trigger::Ongoing),
     };
     let advice = Advice {
-        refill: admitted.map(|rate| refill(case, rate, gateway_instances)).unwrap_or_default(),
+        refill: admitted.map(|rate| refill(case, rate, split)).unwrap_or_default(),
         levers: levers(case, beliefs),
     };
     Some(advice).filter(|advice| *advice != Advice::default())
@@ -88,17 +91,18 @@ fn new_limit(case: &Case<'_>) -> Option<Limit> {
         return None;
     }
     let admit_rate = ratio.map(|ratio| ratio * flow.attempt_rate());
-    let expiring = flow.per_second(flow.abandoned + flow.timed_out) * case.symptoms.wait_seconds.unwrap_or(0.0);
+    let expiring = flow.per_second(flow.abandoned + flow.timed_out) * case.wait_seconds().unwrap_or(0.0);
     let backlog = flow.per_second(flow.in_flight_seconds).max(HIDDEN_BACKLOG_TIMEOUTS * expiring);
-    // While the cause lasts nobody can say for how long, so the hold is what will be needed after it.
-    let later_rate = if case.trigger() == Trigger::Ongoing { drain_rate.max(pressure.served_rate) } else { drain_rate };
+    // While the cause may last nobody can say for how long, so the hold is what will be needed after it.
+    let later_rate = if case.trigger() == Trigger::Ended { drain_rate } else { drain_rate.max(pressure.served_rate) };
     let drain_seconds = backlog / (later_rate - ADMIT_SHARE * drain_rate);
-    let hold = |margin: f64| (margin * drain_seconds).max(seconds(case.tuning.paced(MIN_HOLD))).ceil();
+    let hold =
+        |margin: f64| (margin * drain_seconds).max(seconds(case.tuning.paced(MIN_HOLD))).min(seconds(MAX_HOLD)).ceil();
     let hold_seconds = Estimate::inferred(hold(HOLD_MARGIN)).between(hold(1.0), hold(HOLD_MARGIN.powi(2)));
     Some(Limit { admit_rate, hold_seconds, time: case.now, attempt_rate: flow.attempt_rate() })
 }
 
-fn refill(case: &Case<'_>, admitted_rate: f64, gateway_instances: usize) -> Vec<RefillStep> {
+fn refill(case: &Case<'_>, admitted_rate: f64, split: &Split) -> Vec<RefillStep> {
     let Some(demand) = case.incident.demand_rate else { return Vec::new() };
     let own_share = (demand / case.pressure.demand_rate).min(1.0);
     let ceiling = case.capacity.map_or(f64::MAX, |capacity| REFILL_CAPACITY_SHARE * capacity.least_rate() * own_share);
@@ -106,7 +110,7 @@ fn refill(case: &Case<'_>, admitted_rate: f64, gateway_instances: usize) -> Vec<
     let steps = ((last / admitted_rate).ln() / REFILL_GROWTH.ln()).ceil().clamp(0.0, MAX_REFILL_STEPS as f64);
     let step = |index: usize| {
         let admit_rate = rounded(admitted_rate * (last / admitted_rate).powf(index as f64 / steps))?;
-        let admit_rate_per_instance = rounded(admit_rate / gateway_instances as f64)?;
+        let admit_rate_per_instance = rounded(split.limit_per_instance(admit_rate, demand))?;
         Some(RefillStep { admit_rate, admit_rate_per_instance, hold_seconds: seconds(case.tuning.paced(REFILL_HOLD)) })
     };
     (1..=steps as usize).filter_map(step).collect()

@@ -30,6 +30,7 @@ struct Block {
     rate: f32,
     in_flight: f32,
     error_share: Small,
+    abort_share: Small,
     latency_seconds: Small,
     unrest: Small,
     autocorrelation: Small,
@@ -46,6 +47,7 @@ pub struct Usual {
     pub in_flight: f64,
     /// Of the last few blocks too.
     pub error_share: f64,
+    pub abort_share: f64,
     pub latency_seconds: Option<f64>,
     /// Rate × latency.
     pub present: f64,
@@ -86,6 +88,7 @@ impl Baseline {
                 rate: flow.per_second(flow.succeeded) as f32,
                 in_flight: flow.per_second(flow.in_flight_seconds) as f32,
                 error_share: Small::new(flow.failed / flow.ended()),
+                abort_share: Small::new(flow.abandoned / flow.ended()),
                 latency_seconds: Small::new(flow.mean_latency_seconds()),
                 unrest: Small::new(jitter.map(|jitter| jitter.unrest())),
                 autocorrelation: Small::new(jitter.map(|jitter| jitter.autocorrelation)),
@@ -113,6 +116,7 @@ impl Baseline {
             peak_rate: quantile(rates(), 1.0)?,
             recent_rate: median(recent.clone().map(|block| block.rate.into()))?,
             error_share: median(recent.clone().filter_map(|block| block.error_share.get()))?,
+            abort_share: median(self.blocks.iter().filter_map(|block| block.abort_share.get()))?,
             in_flight: median(recent.map(|block| block.in_flight.into()))?,
             latency_seconds: median(self.blocks.iter().filter_map(|block| block.latency_seconds.get())),
             present: median(

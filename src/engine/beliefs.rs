@@ -3,10 +3,12 @@
 //! A setting that the data contradicts is set aside and reported, so that a typing mistake wakes nobody.
 
 use super::edge;
+use super::feedback::OVER_CAPACITY;
 use super::judge::Judge;
 use super::memory::Memory;
 use super::pool::Pool;
-use crate::model::words::{duration, number, percent};
+use super::symptoms::FAILING_SHARE;
+use crate::model::words::{duration, number, percent, rate};
 use crate::model::{Estimate, Evidence, Lesson, Workers};
 
 /// Latency this many times steadier than a queue allows shows that the queue is not there.
@@ -30,13 +32,7 @@ pub struct Beliefs {
 impl Beliefs {
     pub fn weigh(judge: &Judge<'_>, pool: &Pool, memory: &mut Memory) -> Self {
         let size_doubt = lasting(doubt_size(judge, pool, memory), judge, pool, memory);
-        let mut doubts = Vec::new();
         let settings = &judge.profile.settings;
-        let mut believe = |configured: Option<f64>, doubt: Option<Evidence>, lesson| {
-            let configured = configured.filter(|_| doubt.is_none()).map(Estimate::configured);
-            doubts.extend(doubt);
-            configured.or(memory.learned[lesson].map(|finding| finding.estimate()))
-        };
         let pool = match (pool.total.size.filter(|_| size_doubt.is_none()), memory.learned[Lesson::Workers]) {
             (Some(_), _) => *pool,
             (None, Some(workers)) if settings.pool.is_none() => {
@@ -45,10 +41,23 @@ impl Beliefs {
             }
             (None, _) => pool.without_size(),
         };
-        let client_timeout =
-            believe(settings.client_timeout_seconds, doubt_timeout(judge, &pool, memory), Lesson::ClientTimeout);
+        let timeout_doubt = doubt_timeout(judge, &pool, memory);
+        memory.doubts_timeout = timeout_doubt.is_some();
+        let mut doubts = Vec::new();
+        let mut believe = |configured: Option<f64>, doubt: Option<Evidence>, lesson| {
+            let configured = configured.filter(|_| doubt.is_none()).map(Estimate::configured);
+            doubts.extend(doubt);
+            configured.or(memory.learned[lesson].map(|finding| finding.estimate()))
+        };
+        let client_timeout = believe(settings.client_timeout_seconds, timeout_doubt, Lesson::ClientTimeout);
         let client_attempts = believe(settings.client_attempts, None, Lesson::ClientAttempts);
-        doubts.extend(size_doubt.into_iter().chain(missing_workers(judge)).chain(doubt_attempts(judge, memory)));
+        doubts.extend(
+            size_doubt
+                .into_iter()
+                .chain(missing_workers(judge))
+                .chain(doubt_attempts(judge, memory))
+                .chain(doubt_goodput(judge, &pool)),
+        );
         Self { pool, client_timeout, client_attempts, doubts }
     }
 }
@@ -80,7 +89,8 @@ fn doubt_size(judge: &Judge<'_>, pool: &Pool, memory: &Memory) -> Option<Evidenc
     let fit = pool.fit?;
     // Too few workers make service look like waiting, and the route look full.
     let factor = steadiness(judge, pool);
-    if factor >= TOO_STEADY {
+    // A limit smooths arrivals, and a failure's ticks leave too few for a variance, so only a calm window is proof.
+    if factor >= TOO_STEADY && judge.timeline.is_calm_since(judge.now - judge.tuning.window) {
         let sentence = format!(
             "The configured size is too small to be true, and is ignored: {} requests are present on average, \
              yet latency is far steadier than in a queue that full.",
@@ -118,7 +128,8 @@ fn doubt_timeout(judge: &Judge<'_>, pool: &Pool, memory: &Memory) -> Option<Evid
         let sentence = format!("The client_timeout of {} is ignored: {why}.", duration(configured));
         Evidence::compared("timeout_contradicted", observed, threshold, sentence)
     };
-    if let Some(shown) = memory.learned.value(Lesson::ClientTimeout) {
+    // Where aborts are hidden, what expires does so at some other timeout than the clients'.
+    if let Some(shown) = memory.learned.value(Lesson::ClientTimeout).filter(|_| !judge.profile.hides_aborts) {
         let disagrees = (shown / configured).max(configured / shown) >= DISAGREEMENT;
         return disagrees.then(|| doubt(shown, configured, format!("requests are given up after {}", duration(shown))));
     }
@@ -129,8 +140,10 @@ fn doubt_timeout(judge: &Judge<'_>, pool: &Pool, memory: &Memory) -> Option<Evid
         pool.fit.map_or(0.0, |fit| edge::share_overdue(&fit, fit.queue.utilization, configured) * flow.succeeded);
     let (overdue, left) =
         (flow.late.max(if judge.profile.hides_aborts { 0.0 } else { by_model }), flow.abandoned + flow.timed_out);
+    // There nobody is ever seen to leave, so only a timeout that would fail the route on a usual day is wrong.
+    let least = MIN_OVERDUE.max(if judge.profile.hides_aborts { FAILING_SHARE * flow.succeeded } else { 0.0 });
     let goes_unheeded =
-        overdue >= MIN_OVERDUE && left < OVERDUE_LEFT_SHARE * overdue && !shown.late_is_lost && !memory.is_failing();
+        overdue >= least && left < OVERDUE_LEFT_SHARE * overdue && !shown.late_is_lost && !memory.is_failing();
     goes_unheeded.then(|| {
         let why = format!(
             "about {} of replies usually take longer, yet no client is seen to leave",
@@ -152,5 +165,19 @@ fn doubt_attempts(judge: &Judge<'_>, memory: &Memory) -> Option<Evidence> {
             number(rise),
         );
         Evidence::compared("attempts_contradicted", rise, DISAGREEMENT * configured, sentence)
+    })
+}
+
+fn doubt_goodput(judge: &Judge<'_>, pool: &Pool) -> Option<Evidence> {
+    let (capacity, shown) = (pool.capacity().filter(|capacity| !capacity.is_learned)?, &judge.reading.shown);
+    let (goodput, most) = (shown.goodput_rate?, OVER_CAPACITY * capacity.rate);
+    (goodput - 3.0 * (goodput / shown.flow.seconds).sqrt() > most && !shown.is_too_good).then(|| {
+        let sentence = format!(
+            "A goodput of {} is more than the capacity of {}. \
+             Either the configured size is too small, or the gateway answers some requests itself.",
+            rate(goodput),
+            rate(capacity.rate),
+        );
+        Evidence::compared("goodput_doubted", goodput, most, sentence)
     })
 }

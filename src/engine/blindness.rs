@@ -33,6 +33,11 @@ pub fn hides_load(reason: &Evidence) -> bool {
     !matches!(reason.id, "idle" | "too_few_requests")
 }
 
+/// Whether the data is fresh and long enough, but too little is counted in it.
+pub fn is_for_want_of_traffic(reason: &Evidence) -> bool {
+    matches!(reason.id, "idle" | "too_few_requests" | "traffic_stopped" | "no_healthy_backends")
+}
+
 /// Whether it is the monitoring that has failed.
 pub fn is_out_of_sight(reason: &Evidence) -> bool {
     matches!(reason.id, STALE | TOO_MANY_SERIES)
@@ -66,7 +71,7 @@ pub fn reason(now: Millis, timeline: &Timeline, tuning: &Tuning) -> Option<Evide
         return Some(Evidence::compared("warming_up", known, needed, sentence));
     }
     let mut reason = no_traffic(now, timeline, tuning)?;
-    // Some gateways count nothing for such a route, so an outage looks the same as one scaled to zero on purpose.
+    // No demand was seen when they went, so it was probably scaled to zero on purpose.
     if timeline.replicas() == Some(0.0) {
         reason.id = "no_healthy_backends";
         reason.sentence +=

@@ -8,11 +8,14 @@ use crate::model::words::{duration, number, percent, rate};
 
 pub fn serving(symptoms: &Symptoms) -> Evidence {
     let latency = symptoms.flow.mean_latency_seconds().map(|latency| format!(" in {} on average", duration(latency)));
+    let hung_up_share = 1.0 - symptoms.lost_share - symptoms.flow.succeeded / symptoms.flow.ended();
+    let hung_up = (hung_up_share >= CLEAR_SHARE).then(|| format!(" and {} given up early", percent(hung_up_share)));
     let sentence = format!(
-        "Serving {}{}, with {} of attempts lost.",
+        "Serving {}{}, with {} of attempts lost{}.",
         rate(symptoms.goodput_rate.unwrap_or(0.0)),
         latency.unwrap_or_default(),
         percent(symptoms.lost_share),
+        hung_up.unwrap_or_default(),
     );
     Evidence::compared("serving", symptoms.lost_share, FAILING_SHARE, sentence)
 }
@@ -20,14 +23,14 @@ pub fn serving(symptoms: &Symptoms) -> Evidence {
 pub fn incident(case: &Case<'_>) -> Vec<Evidence> {
     let symptoms = case.symptoms;
     match &case.incident.stage {
-        Stage::Sustained(_, found) => [found.clone(), losses(case)].into_iter().chain(queue(symptoms)).collect(),
+        Stage::Sustained(_, found) => [found.clone(), losses(case)].into_iter().chain(queue(case)).collect(),
         Stage::Failing if symptoms.is_clear() => {
             vec![
                 Evidence::stated("clearing", "The failure has stopped. The state follows once that holds."),
                 serving(symptoms),
             ]
         }
-        Stage::Failing => [losses(case)].into_iter().chain(queue(symptoms)).chain([no_loop(case)]).collect(),
+        Stage::Failing => [losses(case)].into_iter().chain(queue(case)).chain([no_loop(case)]).collect(),
         Stage::Recovering => [recovering(case)].into_iter().chain(capacity(case)).chain([serving(symptoms)]).collect(),
     }
 }
@@ -69,13 +72,14 @@ fn losses(case: &Case<'_>) -> Evidence {
     }
 }
 
-fn queue(symptoms: &Symptoms) -> Option<Evidence> {
+fn queue(case: &Case<'_>) -> Option<Evidence> {
+    let symptoms = case.symptoms;
     symptoms.standing_queue.then(|| {
         let wait =
-            symptoms.wait_seconds.map_or("until they expire".to_owned(), |wait| format!("about {}", duration(wait)));
+            case.wait_seconds().map_or("until they expire".to_owned(), |wait| format!("about {}", duration(wait)));
         let queued_rate = symptoms.flow.per_second(symptoms.queued_share * symptoms.flow.ended());
         let sentence = format!("A queue is standing: {} of attempts wait {wait}.", rate(queued_rate));
-        Evidence::stated("standing_queue", sentence).observing(symptoms.wait_seconds)
+        Evidence::stated("standing_queue", sentence).observing(case.wait_seconds())
     })
 }
 
@@ -155,4 +159,18 @@ pub fn only_late(case: &Case<'_>) -> Option<Evidence> {
         duration(timeout),
     );
     Some(Evidence::compared("timeout_contradicted", latency, timeout, sentence))
+}
+
+/// Successes that cannot be the backend's.
+pub fn too_good(case: &Case<'_>) -> Option<Evidence> {
+    let flow = [case.symptoms, &case.beats[0]].into_iter().find(|stretch| stretch.is_too_good)?.flow;
+    let (latency, usual) = (flow.latency_seconds / flow.timed, case.usual?.latency_seconds?);
+    let sentence = format!(
+        "The gateway counts {} as served, in {} against a usual {}: too quickly to be the backend's work. \
+         It may be counting a limit's refusals as successes, so have the limit answer 503.",
+        rate(flow.per_second(flow.succeeded)),
+        duration(latency),
+        duration(usual),
+    );
+    Some(Evidence::compared("goodput_doubted", latency, usual, sentence))
 }

@@ -17,11 +17,11 @@ use crate::model::words::{duration, number, rate};
 use crate::model::{Evidence, Millis, RouteSettings, Trigger};
 
 /// Attempts must exceed capacity by more than the error of either.
-const OVER_CAPACITY: f64 = 1.1;
+pub const OVER_CAPACITY: f64 = 1.1;
 /// With no capacity known, a backend is taken to manage this many times the most that it has served.
 pub const ASSUMED_SPARE_FACTOR: f64 = 1.35;
 /// A backend that drains this share of fresh demand would cope without the retries.
-const COPING_SHARE: f64 = 0.9;
+pub const COPING_SHARE: f64 = 0.9;
 /// One that drains less may be slowed by the backlog, or by a cause that would explain it all. Down to this share,
 /// that is settled by waiting for longer than most slowdowns last.
 const SLOWED_SHARE: f64 = 0.6;
@@ -93,6 +93,15 @@ impl Case<'_> {
 
     pub fn is_jammed(&self) -> bool {
         self.beats.iter().all(|beat| beat.standing_queue && self.incident.has_collapsed(beat))
+    }
+
+    /// How long attempts wait. Little's law gives any length once next to nothing comes out, but none has waited for
+    /// longer than the failure has lasted.
+    pub fn wait_seconds(&self) -> Option<f64> {
+        let longest = if self.incident.was_onset_seen { seconds(self.now - self.incident.since) } else { f64::MAX };
+        let timed =
+            self.symptoms.flow.mean_latency_seconds().into_iter().chain(self.symptoms.flow.mean_expired_wait_seconds());
+        self.symptoms.wait_seconds.map(|wait| wait.min(timed.fold(longest, f64::max)))
     }
 
     pub fn is_amplified(&self) -> bool {

@@ -21,6 +21,10 @@ const ALL_LOST_SHARE: f64 = 0.95;
 const RETRIES_SHOW_WITHIN: Millis = 45 * SECOND;
 const DEMAND_GROWTH_PER_MINUTE: f64 = 0.2;
 
+/// Few clients make more attempts. A larger rise from a lull is the route's busier demand coming back.
+const MOST_ATTEMPTS: f64 = 10.0;
+const LULL_SHARE: f64 = 0.5;
+
 /// A surge is this far above the best load served before, and has passed once it is this close to the usual load.
 const SURGE_FACTOR: f64 = 1.3;
 const USUAL_LOAD_FACTOR: f64 = 1.2;
@@ -42,7 +46,7 @@ const MAX_QUIET_RECOVERY: Millis = HOUR;
 const BROKEN_LOAD_SHARE: f64 = 0.25;
 const BROKEN_HOLD: Millis = 3 * MINUTE;
 
-/// A real queue does not stand for this long without overflowing or drawing retries.
+/// A real queue does not stand for this long without overflowing or drawing retries, and few limits stay on for it.
 const NEW_NORMAL_HOLD: Millis = 30 * MINUTE;
 
 /// What keeps a failure going.
@@ -92,6 +96,14 @@ pub struct Incident {
     pub stage: Stage,
     /// Fresh requests per second, carried forward from before the failure. `None` if no good period is known.
     pub demand_rate: Option<f64>,
+    /// Whether that is only the most that the route has served, as the failure follows a lull.
+    pub follows_lull: bool,
+    /// Whether the route was seen to be well before it, so that nothing has waited for longer than it has lasted.
+    pub was_onset_seen: bool,
+    /// Since when the gateway has had no healthy backend for it.
+    pub no_backends: Streak,
+    /// Whether a queue has stood in it, against which someone may have set a limit.
+    pub has_queued: bool,
     pub peak_rate: f64,
     pub lowest_drain_rate: Option<f64>,
     /// Attempts let in beyond the usual, which bounds the backlog where no gauge shows it.
@@ -105,14 +117,20 @@ pub struct Incident {
     returned: Streak,
     starved: Streak,
     merely_slow: Streak,
+    too_good: Streak,
 }
 
 impl Incident {
-    pub fn begin(since: Millis, demand_rate: Option<f64>) -> Self {
+    pub fn begin(since: Millis, demand_rate: Option<f64>, was_onset_seen: bool) -> Self {
         Self {
             since,
             stage: Stage::Failing,
             demand_rate,
+            follows_lull: false,
+            was_onset_seen,
+            no_backends: Streak::default(),
+            too_good: Streak::default(),
+            has_queued: false,
             peak_rate: 0.0,
             lowest_drain_rate: None,
             excess_attempts: 0.0,
@@ -148,9 +166,19 @@ impl Incident {
         now - self.updated > tuning.window
     }
 
-    /// Whether replies have been slow for so long, with nothing else wrong, that this is just how the route is now.
+    /// Whether replies have been slow, or quick, for so long, with nothing else wrong, that this is just how the route is now.
     pub fn is_new_normal(&self, now: Millis, tuning: &Tuning) -> bool {
-        self.merely_slow.length(now).is_some_and(|length| length >= tuning.paced(NEW_NORMAL_HOLD))
+        let has_lasted = |streak: Streak| streak.length(now) >= Some(tuning.paced(NEW_NORMAL_HOLD));
+        has_lasted(self.merely_slow) || has_lasted(self.too_good)
+    }
+
+    /// A storm is taken to go on through an ejection of all its backends, unless they stay away.
+    pub fn note_no_backends(&mut self, now: Millis, tuning: &Tuning) {
+        let stay_away = self.no_backends.update(true, now) >= Some(tuning.paced(BROKEN_HOLD));
+        self.stage = match self.stage.clone() {
+            Stage::Sustained(kind, evidence) if !stay_away => Stage::Sustained(kind, evidence.into_earlier()),
+            _ => Stage::Failing,
+        };
     }
 
     pub fn has_collapsed(&self, symptoms: &Symptoms) -> bool {
@@ -174,6 +202,14 @@ impl Incident {
     ) {
         let elapsed = (now - std::mem::replace(&mut self.updated, now)).min(tuning.window);
         let rate = newest.flow.attempt_rate();
+        let has_outgrown = |demand: f64| rate > MOST_ATTEMPTS * demand;
+        if let Some(busiest) = usual.map(|usual| usual.peak_rate).filter(|&busiest| !has_outgrown(busiest))
+            && self.demand_rate.is_none_or(|demand| has_outgrown(demand) && demand < LULL_SHARE * busiest)
+        {
+            (self.demand_rate, self.follows_lull) = (Some(busiest), true);
+        }
+        // Beyond what retries could make even of that, it is new demand.
+        self.demand_rate.take_if(|demand| self.follows_lull && has_outgrown(*demand));
         let amplified =
             self.amplification(newest, settings).is_some_and(|factor| factor >= Self::amplified_from(newest, settings));
         if self.stage == Stage::Failing && !amplified && now - self.since > tuning.paced(RETRIES_SHOW_WITHIN) {
@@ -181,7 +217,9 @@ impl Incident {
             self.demand_rate = self.demand_rate.map(|demand| rate.clamp(demand, demand * growth));
         }
         let is_quiet = self.stage == Stage::Failing && !amplified && usual.is_some();
-        self.merely_slow.update(is_quiet && newest.is_merely_slow(), now);
+        self.merely_slow.update(is_quiet && newest.is_tolerably_slow(), now);
+        self.too_good.update(newest.is_too_good, now);
+        self.has_queued |= newest.standing_queue;
         self.peak_rate = self.peak_rate.max(rate - catch_up_rate);
         self.lowest_drain_rate = self.lowest_drain_rate.into_iter().chain(newest.drain_rate).reduce(f64::min);
         let Some(usual) = usual else { return };

@@ -101,6 +101,16 @@ impl Instance {
         fresh.seconds
     }
 
+    pub fn attempt_rate_since(&self, start: Millis) -> f64 {
+        let rates = self.intervals().rev().take_while(|one| one.end > start).filter_map(|one| one.attempt_rate);
+        let (sum, count) = rates.fold((0.0, 0.0), |(sum, count), rate| (sum + rate, count + 1.0));
+        if count > 0.0 { sum / count } else { self.level.attempts }
+    }
+
+    pub fn has_traffic(&self) -> bool {
+        self.intervals().rev().any(|one| one.attempt_rate != Some(0.0))
+    }
+
     pub fn last_seen(&self) -> Millis {
         if self.intervals.is_empty() { Millis::MIN } else { self.newest_end }
     }

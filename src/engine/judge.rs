@@ -1,16 +1,21 @@
 //! The second half of a route's step: from its reading and its pool to a verdict.
 
 use super::beliefs::Beliefs;
+use super::exact::Details;
 use super::feedback::Case;
 use super::incident::Stage;
 use super::memory::Memory;
 use super::pool::Pool;
 use super::reading::Reading;
+use super::split::Split;
 use super::timeline::Timeline;
 use super::tuning::Tuning;
 use super::warning::Warning;
-use super::{advice, distance, explain, figures};
-use crate::model::{Advice, Evidence, Figure, Figures, Millis, RouteProfile, State, Trigger};
+use super::{advice, backends, distance, explain, figures};
+use crate::model::{Advice, Estimate, Evidence, Figure, Figures, Millis, RouteProfile, State, Trigger};
+
+/// Instances' shares of the traffic are taken over this long, so that they follow a rollout.
+const SPLIT_WINDOW: Millis = crate::model::time::MINUTE;
 
 pub struct Verdict {
     pub state: State,
@@ -25,6 +30,19 @@ impl Verdict {
         Self { state, trigger: None, evidence, advice: None, figures: Figures::default() }
     }
 
+    /// For a route that has demand and no healthy backend, while too little is counted for any other verdict.
+    pub fn without_backends(stage: &Stage) -> Self {
+        let mut verdict = match stage {
+            Stage::Sustained(_, found) => {
+                Self::new(State::SustainingFailure, vec![found.clone(), backends::evidence()])
+            }
+            _ => Self { trigger: Some(Trigger::Ongoing), ..Self::new(State::Degraded, vec![backends::evidence()]) },
+        };
+        verdict.trigger.get_or_insert(Trigger::Unknown);
+        verdict.figures.set(Figure::GoodputRate, Estimate::inferred(0.0));
+        verdict
+    }
+
     pub fn unknown(reason: Evidence) -> Self {
         Self::new(State::Unknown, vec![reason])
     }
@@ -37,12 +55,15 @@ pub struct Judge<'a> {
     pub profile: &'a RouteProfile,
     pub timeline: &'a Timeline,
     pub reading: &'a Reading,
+    /// What a log shows of the window.
+    pub details: Option<&'a Details>,
 }
 
 impl Judge<'_> {
     /// `timed_scv` is Cs² by an application's own timer.
     pub fn verdict(&self, pool: &Pool, timed_scv: Option<f64>, memory: &mut Memory, warning: &mut Warning) -> Verdict {
         let beliefs = Beliefs::weigh(self, pool, memory);
+        memory.capacity_rate = beliefs.pool.capacity().map(|capacity| capacity.rate);
         let mut verdict = self.failure(&beliefs, memory).unwrap_or_else(|| self.margin(&beliefs, memory, warning));
         if matches!(verdict.state, State::SustainingFailure | State::Recovering) {
             *warning = Warning::default();
@@ -52,6 +73,9 @@ impl Judge<'_> {
         figures::service(self, &beliefs, memory.calm.as_ref(), timed_scv, is_steady, &mut verdict.figures);
         verdict.evidence.extend(distance::measure(&beliefs, memory, verdict.state, &mut verdict.figures));
         verdict.evidence.extend(beliefs.doubts);
+        if verdict.state == State::Unknown {
+            verdict.figures.set(Figure::GoodputRate, None);
+        }
         verdict
     }
 
@@ -97,18 +121,25 @@ impl Judge<'_> {
             Stage::Recovering => State::Recovering,
         };
         let mut verdict = Verdict::new(state, explain::incident(&case));
-        if let Some(reason) = explain::only_late(&case) {
+        if let Some(reason) = explain::only_late(&case).or_else(|| explain::too_good(&case)) {
             verdict = Verdict::unknown(reason);
         } else {
             verdict.trigger = (state != State::Recovering).then(|| case.trigger());
             let limit = advice::limit(&case);
-            verdict.advice =
-                advice::advise(&case, limit, beliefs, self.timeline.reporting_instances, &mut verdict.figures);
+            verdict.advice = advice::advise(&case, limit, beliefs, &self.split(), &mut verdict.figures);
+            verdict.evidence.extend(incident.no_backends.length(self.now).map(|_| backends::evidence()));
             figures::failure(&case, &mut verdict.figures);
             incident.limit = limit;
         }
         memory.incident = Some(incident);
         Some(verdict)
+    }
+
+    fn split(&self) -> Split {
+        match self.details.filter(|details| !details.instances.is_empty()) {
+            Some(details) => Split::of(details.instances.iter().map(|(_, detail)| detail.gaps.count())),
+            None => Split::of(self.timeline.instance_rates(self.now - self.tuning.paced(SPLIT_WINDOW))),
+        }
     }
 
     fn margin(&self, beliefs: &Beliefs, memory: &Memory, warning: &mut Warning) -> Verdict {

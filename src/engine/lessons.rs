@@ -9,6 +9,7 @@
 use std::collections::VecDeque;
 
 use super::beliefs::{TOO_STEADY_IF_LEARNED, steadiness};
+use super::feedback::COPING_SHARE;
 use super::figures::DEMAND_ERROR;
 use super::flow::Flow;
 use super::incident::{Loop, Stage};
@@ -126,7 +127,9 @@ impl Student {
         };
         let flow = judge.reading.beats[0].flow;
         let is_early = judge.now - incident.since <= judge.tuning.paced(ATTEMPTS_WITHIN);
-        let rise = flow.attempt_rate() / flow.gateway_amplification() / incident.demand_rate.filter(|_| is_early)?;
+        let rise = flow.attempt_rate()
+            / flow.gateway_amplification()
+            / incident.demand_rate.filter(|_| is_early && !incident.follows_lull)?;
         let (rise, error) = self.rises.add(rise)?;
         Some((rise.round().max(1.0), error.hypot(DEMAND_ERROR).max((rise.round() / rise).ln().abs())))
     }
@@ -141,6 +144,10 @@ impl Student {
         if *kind == Loop::Backlog {
             let capacity = pool.capacity()?;
             return Some((Lesson::BacklogSlowdown, ((capacity.rate / drain).max(1.0), error.hypot(capacity.error))));
+        }
+        // A backend that is slower than its configured size may still be under the cause, or slowed by the backlog.
+        if pool.capacity().is_some_and(|capacity| drain < COPING_SHARE * capacity.rate) {
+            return None;
         }
         let calm = memory.calm.filter(|calm| drain >= ABOVE_CALM_LOAD * calm.rate)?;
         let fit = Fit::new(calm, Size::CapacityRate(drain));

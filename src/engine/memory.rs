@@ -16,12 +16,27 @@ pub struct Memory {
     /// When the configured size was last contradicted, what it was, and by what.
     pub(super) size_doubt: Option<(Millis, Option<Size>, Evidence)>,
     pub(super) incident: Option<Box<Incident>>,
-    state: Option<(State, Millis)>,
+    /// As it was believed at the last step.
+    pub(super) capacity_rate: Option<f64>,
+    pub(super) doubts_timeout: bool,
+    /// Whether the baseline is so slow that it may be of a failure, which the gateway cannot show.
+    pub(super) may_be_jammed: bool,
+    tenure: Option<Tenure>,
+    unknown_since: Option<Millis>,
+}
+
+/// The last state other than `unknown`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tenure {
+    state: State,
+    pub since: Millis,
+    /// Whether it is the route's first, which may have begun before the data does.
+    pub may_be_older: bool,
 }
 
 impl Memory {
     pub fn knows_a_good_period(&self) -> bool {
-        self.usual().is_some()
+        self.usual().is_some() && !self.may_be_jammed
     }
 
     pub fn is_failing(&self) -> bool {
@@ -33,13 +48,16 @@ impl Memory {
     }
 
     pub(super) fn had_a_verdict(&self) -> bool {
-        self.state.is_some_and(|(state, _)| state != State::Unknown)
+        self.tenure.is_some() && self.unknown_since.is_none()
     }
 
-    /// Notes the state at `now`, and returns since when it has held.
-    pub(super) fn enter(&mut self, state: State, now: Millis) -> Millis {
-        let since = self.state.filter(|&(before, _)| before == state).map_or(now, |(_, since)| since);
-        self.state = Some((state, since));
-        since
+    /// Notes the state at `now`, and returns since when it has held. A failure keeps its age across a gap.
+    pub(super) fn enter(&mut self, state: State, now: Millis) -> Tenure {
+        if state == State::Unknown {
+            return Tenure { state, since: *self.unknown_since.get_or_insert(now), may_be_older: false };
+        }
+        let is_unbroken = self.unknown_since.take().is_none() || state <= State::Degraded;
+        let new = Tenure { state, since: now, may_be_older: self.tenure.is_none() };
+        *self.tenure.insert(self.tenure.filter(|last| last.state == state && is_unbroken).unwrap_or(new))
     }
 }

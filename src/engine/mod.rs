@@ -4,6 +4,7 @@
 //! [`judge`]d: by [`incident`] and [`feedback`] if it is failing, and by [`warning`] if it is not.
 
 mod advice;
+mod backends;
 mod baseline;
 mod beliefs;
 mod blindness;
@@ -27,6 +28,7 @@ mod pool;
 mod reading;
 mod route;
 mod service_timer;
+mod split;
 mod symptoms;
 mod timeline;
 mod tuning;
@@ -177,7 +179,8 @@ impl Engine {
 
     /// Hands a route what another engine learned from its history.
     pub fn adopt(&mut self, id: &RouteId, memory: Memory) {
-        if let Some(route) = self.routes.get_mut(id) {
+        // Its own baseline is the newer one, unless that turns out to be of a failure.
+        if let Some(route) = self.routes.get_mut(id).filter(|own| memory.is_failing() || own.memory.usual().is_none()) {
             let learned = std::mem::replace(&mut route.memory, memory).learned;
             route.memory.learned.update_from(&learned);
         }

@@ -1,18 +1,18 @@
 //! The first half of a route's step: what its own traffic shows, and what can be learned from it.
 
 use super::baseline::Baseline;
-use super::blindness;
-use super::feedback::Pressure;
+use super::feedback::{ASSUMED_SPARE_FACTOR, Pressure};
 use super::flow::Flow;
-use super::incident::{Incident, Stage};
+use super::incident::{Incident, Stage, Streak};
 use super::levels::Levels;
 use super::memory::Memory;
 use super::service_timer::{MIN_TIMED, ServiceTimer};
-use super::symptoms::{Context, Symptoms};
+use super::symptoms::{Context, LONG_WAIT_SECONDS, Symptoms};
 use super::timeline::{Tick, Timeline};
 use super::tuning::Tuning;
 use super::variability::{LatencyJitter, Variability};
 use super::workload::Load;
+use super::{backends, blindness};
 use crate::model::time::{MINUTE, seconds};
 use crate::model::{Estimate, Evidence, Millis, RouteProfile};
 
@@ -65,6 +65,7 @@ impl Reader<'_> {
             }
             (beats, recent)
         });
+        self.follow_backends();
         let mut variability = self.variability();
         variability.arrival_scv = gap_scv.or(variability.arrival_scv);
         let jitter = LatencyJitter::since(now - tuning.paced(JITTER_WINDOW), self.timeline);
@@ -93,14 +94,46 @@ impl Reader<'_> {
     fn variability(&mut self) -> Variability {
         let turn = self.profile.id.route.bytes().map(Millis::from).sum::<Millis>() + self.now / self.tuning.step;
         let is_settled = self.variability.arrival_scv.is_some() && !self.memory.is_failing();
+        let is_amid_failure = self.memory.incident.as_ref().is_some_and(|incident| incident.stage != Stage::Recovering);
+        if is_amid_failure {
+            return Variability::of(self.timeline, |_| true);
+        }
         if !is_settled || turn % (self.tuning.block() / self.tuning.step) == 0 {
-            *self.variability = Variability::of(self.timeline);
+            // A storm's swings are not the route's. Until it has been calm for long enough, the last figures stand.
+            let is_all_calm = self.timeline.is_calm_since(Millis::MIN);
+            let calm = Variability::of(self.timeline, |end| is_all_calm || self.timeline.was_calm_at(end));
+            if is_all_calm || calm.arrival_scv.is_some() {
+                *self.variability = calm;
+            }
         }
         self.variability.clone()
     }
 
     fn symptoms(&self, flow: Flow) -> Symptoms {
-        Symptoms::read(flow, Context { profile: self.profile, sight: self.timeline.sight, usual: self.memory.usual() })
+        let usual = self.memory.usual();
+        let most_rate = self.memory.capacity_rate.or(usual.map(|usual| ASSUMED_SPARE_FACTOR * usual.peak_rate));
+        let most_rate = most_rate.filter(|_| self.memory.incident.as_ref().is_some_and(|incident| incident.has_queued));
+        let timeout_seconds = self.profile.settings.client_timeout_seconds.filter(|_| !self.memory.doubts_timeout);
+        Symptoms::read(
+            flow,
+            Context { profile: self.profile, sight: self.timeline.sight, usual, timeout_seconds, most_rate },
+        )
+    }
+
+    /// Some gateways count nothing for a route with no healthy backend, so its failure shows in no beat.
+    fn follow_backends(&mut self) {
+        let (now, tuning) = (self.now, self.tuning);
+        let may_matter = self.timeline.no_replicas_since.is_some() || self.memory.is_failing();
+        if !may_matter || backends::are_serving(now, self.timeline, tuning) {
+            self.memory.incident.iter_mut().for_each(|incident| incident.no_backends = Streak::default());
+            return;
+        }
+        let is_known = self.memory.incident.as_ref().is_some_and(|incident| incident.no_backends.length(now).is_some());
+        let is_failing = |&since: &Millis| is_known || backends::has_demand(since, now, self.timeline, tuning);
+        let Some(since) = self.timeline.no_replicas_since.filter(is_failing) else { return };
+        let begun = Incident::begin(since, self.demand_rate(), self.memory.usual().is_some());
+        self.memory.incident.get_or_insert(Box::new(begun)).note_no_backends(now, tuning);
+        self.timeline.disturb_since(since - tuning.beat());
     }
 
     /// The window, back to the last disturbance in it.
@@ -115,7 +148,7 @@ impl Reader<'_> {
         let start = self.now - self.tuning.window;
         let window = (self.timeline.failing_spells_since(start) >= MIN_BURSTS)
             .then(|| self.symptoms(self.timeline.flow_since(start)));
-        window.filter(|window| window.is_failing() && window.is_surely_failing())
+        window.filter(Symptoms::is_surely_failing)
     }
 
     /// Fresh demand as it was before a failure that has just begun.
@@ -123,7 +156,7 @@ impl Reader<'_> {
         let usual_rate = self.memory.usual()?.recent_rate;
         let [window, just_before] =
             [self.tuning.window, 2 * self.tuning.beat()].map(|length| self.timeline.calm_flow(length));
-        // What a route served before it went idle says nothing of the traffic that wakes it.
+        // The last few blocks before a route went idle say nothing of the traffic that wakes it.
         let was_idle = window.attempts < IDLE_SHARE * usual_rate * window.seconds;
         // Demand that rose before the failure is not retries. One deviation is taken off, as a maximum runs high.
         let risen_to = just_before.per_second(just_before.succeeded - just_before.succeeded.sqrt());
@@ -152,7 +185,9 @@ impl Reader<'_> {
             return;
         }
 
-        let failing = beats.iter().all(Symptoms::is_failing) && recent.is_surely_failing();
+        // A quiet route needs the whole window to show that its losses are no bad luck.
+        let over_window = || self.symptoms(self.timeline.flow_since(now - tuning.window)).is_surely_failing();
+        let failing = beats.iter().all(Symptoms::is_failing) && (recent.is_surely_failing() || over_window());
         let stuck =
             beats.iter().all(|beat| beat.standing_queue && beat.goodput_rate.is_none_or(|goodput| goodput == 0.0));
         let learnable = beats.iter().all(Symptoms::is_learnable);
@@ -164,7 +199,8 @@ impl Reader<'_> {
         }
         // Chronic errors keep an incident open for days. A storm on top of them must be measured from today's demand.
         if begins || (stage == Some(Stage::Failing) && failing && learnable) {
-            self.memory.incident = Some(Box::new(Incident::begin(start, self.demand_rate())));
+            self.memory.incident =
+                Some(Box::new(Incident::begin(start, self.demand_rate(), self.memory.usual().is_some())));
         }
         let catch_up_rate = self.catch_up_rate(&beats[0]).unwrap_or(0.0);
         if let Some(incident) = &mut self.memory.incident {
@@ -181,6 +217,9 @@ impl Reader<'_> {
         self.timeline.histograms.advance(now, tuning, calm_since);
         self.service_timer.histograms.advance(now, tuning, calm_since);
         self.memory.baseline.learn(now, self.timeline, jitter, tuning);
+        let is_slow = self.memory.usual().and_then(|usual| usual.latency_seconds) >= Some(LONG_WAIT_SECONDS);
+        self.memory.may_be_jammed =
+            is_slow && self.profile.hides_aborts && self.profile.settings.client_timeout_seconds.is_none();
 
         let flow = self.timeline.calm_flow(tuning.window);
         let enough =

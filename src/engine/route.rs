@@ -33,7 +33,8 @@ pub struct Route {
     variability: Variability,
     student: Student,
     warning: Warning,
-    is_queueing: bool,
+    /// Whether it has enough fresh data for a verdict.
+    is_warm: bool,
 }
 
 /// What the first half of a step leaves for the second.
@@ -60,7 +61,7 @@ impl Route {
             variability: Variability::default(),
             student: Student::default(),
             warning: Warning::default(),
-            is_queueing: false,
+            is_warm: false,
         }
     }
 
@@ -84,9 +85,11 @@ impl Route {
         self.timeline.seen.map(|seen| seen.end)
     }
 
-    /// Whether a queue is standing and the route has never been seen well.
+    /// Whether the route is failing, or may be, and has never been seen well.
     pub fn needs_history(&self) -> bool {
-        self.is_queueing && self.memory.is_failing() && !self.memory.knows_a_good_period()
+        let is_suspect =
+            self.memory.is_failing() || self.memory.may_be_jammed || self.timeline.no_replicas_since.is_some();
+        self.is_warm && is_suspect && !self.memory.knows_a_good_period()
     }
 
     fn workers(&self) -> Option<f64> {
@@ -106,21 +109,25 @@ impl Route {
             self.memory.calm_workers = Some(workers);
         }
         let details = self.exact.as_ref().map(|exact| Box::new(exact.since(now - tuning.window)));
-        let gap_scv = details.as_ref().and_then(|details| details.route.gap_scv());
+        // After a failure, only the gaps since then.
+        let disturbed = self.timeline.since(now - tuning.window).rfind(|tick| !tick.calm).map(|tick| tick.time);
+        let gap_scv = match self.exact.as_ref().zip(disturbed.filter(|_| !self.memory.is_failing())) {
+            Some((exact, time)) => exact.since(time).route.gap_scv(),
+            None => details.as_ref().and_then(|details| details.route.gap_scv()),
+        };
         let Self { profile, memory, service_timer, timeline, exact, variability, .. } = self;
         let mut reading =
             Reader { now, tuning, profile, timeline, service_timer, memory, variability }.read(workers, gap_scv);
         if std::mem::take(&mut self.is_withheld) {
             reading = Err(blindness::too_many_series());
         }
-        timeline.reporting_instances =
-            exact.as_ref().map_or(timeline.reporting_instances, |exact| exact.serving_instances);
+        timeline.serving_instances = exact.as_ref().map_or(timeline.serving_instances, |exact| exact.serving_instances);
 
         let size_with = |workers: Option<f64>| {
             profile.settings.capacity_rate.map(Size::CapacityRate).or(workers.map(Size::Workers))
         };
         let size = size_with(workers);
-        self.is_queueing = reading.as_ref().is_ok_and(|reading| reading.recent.standing_queue);
+        self.is_warm = reading.as_ref().err().is_none_or(blindness::is_for_want_of_traffic);
         let share = match &reading {
             Ok(reading) => Share {
                 arrival_rate: reading.shown.flow.attempt_rate(),
@@ -143,7 +150,14 @@ impl Route {
         pool: &Pool,
         tuning: &Tuning,
     ) -> Row {
+        let without_backends = self.memory.incident.as_ref().filter(|one| one.no_backends.length(now).is_some());
         let verdict = match &reading {
+            Err(reason)
+                if blindness::is_for_want_of_traffic(reason)
+                    && let Some(incident) = without_backends =>
+            {
+                Verdict::without_backends(&incident.stage)
+            }
             Err(reason) if blindness::is_out_of_sight(reason) => Verdict::unknown(reason.clone()),
             Err(reason) => {
                 let mut verdict = Verdict::unknown(reason.clone());
@@ -151,7 +165,14 @@ impl Route {
                 verdict
             }
             Ok(reading) => {
-                let judge = Judge { now, tuning, profile: &self.profile, timeline: &self.timeline, reading };
+                let judge = Judge {
+                    now,
+                    tuning,
+                    profile: &self.profile,
+                    timeline: &self.timeline,
+                    reading,
+                    details: details.as_deref(),
+                };
                 let verdict =
                     judge.verdict(pool, self.service_timer.histograms.scv(), &mut self.memory, &mut self.warning);
                 self.student.study(&judge, pool, &mut self.memory);
@@ -159,11 +180,13 @@ impl Route {
             }
         };
         let burstiest = reading.as_ref().ok().and_then(|reading| reading.variability.burstiest.as_ref());
+        let tenure = self.memory.enter(verdict.state, now);
         let mut row = Row {
             time: now,
             profile: self.profile.clone(),
             state: verdict.state,
-            state_since: self.memory.enter(verdict.state, now),
+            state_since: tenure.since,
+            state_may_be_older: tenure.may_be_older,
             stale: verdict.evidence.iter().any(blindness::is_out_of_sight),
             trigger: verdict.trigger,
             evidence: verdict.evidence,
@@ -171,7 +194,7 @@ impl Route {
             figures: verdict.figures,
             burstiest_instance: burstiest.map(|(name, _)| name.clone()),
             instances: Vec::new(),
-            serving_instances: self.timeline.reporting_instances,
+            serving_instances: self.timeline.serving_instances,
             learned: self.memory.learned,
         };
         if let Some((exact, window)) = self.exact.as_ref().zip(details) {

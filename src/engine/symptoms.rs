@@ -6,18 +6,21 @@
 
 use super::baseline::Usual;
 use super::flow::{Flow, late_share_by_mean};
+use super::service_timer::MIN_TIMED;
 use super::timeline::Sight;
 use crate::model::RouteProfile;
-use crate::stats::share_at_least;
+use crate::stats::chance_of_at_least;
 
 /// A route is failing once this share of its attempts is lost. Less is the business of an error-budget alert.
 pub const FAILING_SHARE: f64 = 0.10;
-/// It stops failing below this share, and the share must be above it beyond doubt to begin.
+/// It stops failing below this share.
 pub const CLEAR_SHARE: f64 = 0.05;
 /// A route with chronic errors short of failing is clear within this much of its usual share.
 const ERROR_MARGIN: f64 = 0.03;
 /// Standard errors that count as beyond doubt, for a test made on every route at every step.
 const DOUBT_Z: f64 = 3.0;
+/// The same as a chance, for counts too small for a normal law.
+const DOUBT_CHANCE: f64 = 0.00135;
 /// Chronic errors up to this share still leave a period fit to learn from.
 const LEARNABLE_ERROR_SHARE: f64 = 0.25;
 
@@ -25,7 +28,7 @@ const LEARNABLE_ERROR_SHARE: f64 = 0.25;
 const HANG_UP_LATENCIES: f64 = 1.5;
 /// The same, as a share of a configured timeout.
 const HANG_UP_TIMEOUT_SHARE: f64 = 0.5;
-/// Aborts of unknown age count as failures only above this share.
+/// Aborts of unknown age are taken to have waited in a queue above this share.
 const UNTIMED_ABORT_SHARE: f64 = 0.5;
 /// Below this share of the usual successes, clients that leave early are not being served either.
 const STARVED_SHARE: f64 = 0.25;
@@ -33,6 +36,14 @@ const STARVED_SHARE: f64 = 0.25;
 /// A wait of this many usual latencies, and at least this long, is a standing queue. Few clients wait less.
 pub const STANDING_LATENCIES: f64 = 10.0;
 pub const STANDING_MIN_SECONDS: f64 = 0.5;
+/// Replies this many times slower than usual are never taken for the route's new speed.
+const FAR_SLOWER_LATENCIES: f64 = 50.0;
+/// Nor are replies this slow, where the gateway cannot see clients leave. Many have by then.
+pub const LONG_WAIT_SECONDS: f64 = 5.0;
+/// A gateway's own answers are quick. Successes may be those below the first share of the usual latency, or below the
+/// second if they are more than the backend can serve.
+const INSTANT_LATENCY_SHARE: f64 = 0.1;
+const QUICK_LATENCY_SHARE: f64 = 0.75;
 /// Extra requests in flight are a backlog, not new streams, only if latency has risen this much as well.
 const BACKLOG_LATENCIES: f64 = 3.0;
 
@@ -47,6 +58,10 @@ pub struct Context<'a> {
     pub profile: &'a RouteProfile,
     pub sight: Sight,
     pub usual: Option<&'a Usual>,
+    /// The configured timeout, unless the data has contradicted it.
+    pub timeout_seconds: Option<f64>,
+    /// The most that the backend can serve, while a failure gives cause to check successes against that.
+    pub most_rate: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,6 +78,10 @@ pub struct Symptoms {
     /// Whether replies slower than the configured timeout were counted as lost.
     pub late_is_lost: bool,
     pub standing_queue: bool,
+    /// Whether replies are far slower than usual, and no configured timeout says that clients wait so long.
+    pub is_far_slower: bool,
+    /// Whether the successes are too quick or too many to be the backend's, as a limit's 429s are among 4xx.
+    pub is_too_good: bool,
     /// The lost share under which this route has stopped failing.
     clear_below: f64,
     /// Attempts per second that the backend gets through, wanted or not, where that shows.
@@ -74,13 +93,14 @@ impl Symptoms {
         let flow = Flow { timed_out: flow.timed_out + hanging(&flow, context), ..flow };
         let ended = flow.ended().max(f64::MIN_POSITIVE);
         let reply_wait = reply_wait_seconds(&flow, context);
-        let timeout = context.profile.settings.client_timeout_seconds;
+        let timeout = context.timeout_seconds;
         let (late, in_doubt) = match (context.profile.hides_aborts, reply_wait, timeout) {
             (true, Some(wait), Some(timeout)) => {
                 (flow.late.max(flow.succeeded * late_share_by_mean(wait, timeout)), false)
             }
             (true, Some(wait), None) => (0.0, is_standing(wait, &flow, context)),
-            _ => (flow.late, false),
+            (.., Some(_)) => (flow.late, false),
+            (.., None) => (0.0, false),
         };
         let late_is_lost = late > 0.0 && is_unusually_late(late, reply_wait, &flow, context);
         let late = if late_is_lost { late } else { 0.0 };
@@ -88,6 +108,9 @@ impl Symptoms {
         let (expired, unserved) = match aborts_are_timeouts(&flow, expired_wait, context) {
             true => (flow.timed_out + flow.abandoned, 0.0),
             false if is_starved(&flow, context) => (flow.timed_out, flow.abandoned),
+            false if expired_wait.is_none() && are_unusually_many_aborts(&flow, context) => {
+                (flow.timed_out, flow.abandoned)
+            }
             false => (flow.timed_out, 0.0),
         };
         let doubtful = if in_doubt { flow.succeeded } else { late };
@@ -97,10 +120,13 @@ impl Symptoms {
         let drained =
             if doubtful > expired { Some(flow.succeeded) } else { queue_is_full.then_some(ended - flow.failed) };
         let standing_queue = in_doubt || holds_up(queued, &flow, context);
+        let lost_share = (flow.failed + expired + unserved + late) / ended;
         Self {
             flow,
             goodput_rate: (!in_doubt || flow.succeeded == 0.0).then(|| flow.per_second(flow.succeeded - late)),
-            lost_share: (flow.failed + expired + unserved + late) / ended,
+            lost_share,
+            is_far_slower: is_far_slower(&flow, context),
+            is_too_good: lost_share < FAILING_SHARE && !standing_queue && is_too_good(&flow, context),
             queued_share: queued / ended,
             wait_seconds: if doubtful > expired || in_doubt { reply_wait } else { expired_wait },
             clear_below: context
@@ -123,12 +149,13 @@ impl Symptoms {
     }
 
     pub fn is_surely_failing(&self) -> bool {
-        share_at_least(self.lost_share, self.flow.ended(), DOUBT_Z) >= CLEAR_SHARE
+        self.is_failing()
+            && chance_of_at_least(self.lost(), self.flow.ended(), FAILING_SHARE) <= DOUBT_CHANCE
             && self.lost() - self.flow.uncertain_failures >= CLEAR_SHARE * self.flow.ended()
     }
 
     pub fn is_clear(&self) -> bool {
-        self.lost_share < self.clear_below && !self.standing_queue
+        self.lost_share < self.clear_below && !self.standing_queue && !self.is_too_good
     }
 
     /// Whether nothing is wrong but slow replies: no errors, no aborts, and no queue in the gateway.
@@ -138,9 +165,40 @@ impl Symptoms {
             && self.flow.queued_seconds == 0.0
     }
 
-    pub fn is_learnable(&self) -> bool {
-        self.lost_share < LEARNABLE_ERROR_SHARE && self.queued_share < CLEAR_SHARE && !self.standing_queue
+    /// Whether such slow replies could be how the route is from now on.
+    pub fn is_tolerably_slow(&self) -> bool {
+        self.is_merely_slow() && !self.is_far_slower && self.wait_seconds.is_none_or(|wait| wait < LONG_WAIT_SECONDS)
     }
+
+    pub fn is_learnable(&self) -> bool {
+        self.lost_share < LEARNABLE_ERROR_SHARE
+            && self.queued_share < CLEAR_SHARE
+            && !(self.standing_queue || self.is_far_slower || self.is_too_good)
+    }
+}
+
+fn is_far_slower(flow: &Flow, context: Context<'_>) -> bool {
+    let usual = context.usual.and_then(|usual| usual.latency_seconds);
+    let least = context.timeout_seconds.unwrap_or(STANDING_MIN_SECONDS);
+    let threshold = usual.map(|usual| (FAR_SLOWER_LATENCIES * usual).max(least));
+    flow.mean_latency_seconds().zip(threshold).is_some_and(|(latency, threshold)| latency >= threshold)
+}
+
+fn is_too_good(flow: &Flow, context: Context<'_>) -> bool {
+    let Some((most_rate, usual)) = context.most_rate.zip(context.usual.and_then(|usual| usual.latency_seconds)) else {
+        return false;
+    };
+    let most = most_rate * flow.seconds;
+    let are_too_many = flow.succeeded > most + DOUBT_Z * most.sqrt();
+    let least_share = if are_too_many { QUICK_LATENCY_SHARE } else { INSTANT_LATENCY_SHARE };
+    // A few requests may all be cheap ones. Some gateways time failures too, which are given none of the time here.
+    flow.timed >= MIN_TIMED && flow.latency_seconds / flow.timed.min(flow.succeeded) < least_share * usual
+}
+
+/// Where nothing shows how long they waited, only their number tells requests that got no answer from hang-ups.
+fn are_unusually_many_aborts(flow: &Flow, context: Context<'_>) -> bool {
+    let least_share = context.usual.map_or(LEARNABLE_ERROR_SHARE, |usual| usual.abort_share + FAILING_SHARE);
+    flow.abandoned >= least_share * flow.ended()
 }
 
 /// Attempts that began and are not ending, where the gateway counts arrivals. They are lost as timeouts are.
@@ -169,8 +227,14 @@ fn is_unusually_late(late: f64, wait_seconds: Option<f64>, flow: &Flow, context:
     }
 }
 
-fn usual_latency_seconds(flow: &Flow, context: Context<'_>) -> Option<f64> {
-    context.usual.and_then(|usual| usual.latency_seconds).or(flow.mean_latency_seconds())
+/// The wait from which an abort is a timeout, going by latency.
+fn patience_seconds(flow: &Flow, context: Context<'_>) -> Option<f64> {
+    if let Some(usual) = context.usual.and_then(|usual| usual.latency_seconds) {
+        return Some(HANG_UP_LATENCIES * usual);
+    }
+    // With no baseline, the replies may be a storm's survivors, which come just inside the timeout.
+    let are_many = flow.abandoned >= LEARNABLE_ERROR_SHARE * (flow.ended() - flow.failed);
+    flow.mean_latency_seconds().map(|latency| if are_many { latency } else { HANG_UP_LATENCIES * latency })
 }
 
 /// Requests in flight beyond the usual, if they are more than chance puts in one reading of the gauge.
@@ -191,8 +255,8 @@ fn expired_wait_seconds(flow: &Flow, context: Context<'_>) -> Option<f64> {
 }
 
 fn aborts_are_timeouts(flow: &Flow, wait_seconds: Option<f64>, context: Context<'_>) -> bool {
-    let by_timeout = context.profile.settings.client_timeout_seconds.map(|timeout| HANG_UP_TIMEOUT_SHARE * timeout);
-    let by_latency = usual_latency_seconds(flow, context).map(|latency| HANG_UP_LATENCIES * latency);
+    let by_timeout = context.timeout_seconds.map(|timeout| HANG_UP_TIMEOUT_SHARE * timeout);
+    let by_latency = patience_seconds(flow, context);
     match (wait_seconds, by_timeout.into_iter().chain(by_latency).reduce(f64::min)) {
         (Some(wait), patience) => wait >= patience.unwrap_or(0.0),
         (None, _) => flow.abandoned >= UNTIMED_ABORT_SHARE * (flow.ended() - flow.failed),

@@ -67,8 +67,10 @@ pub struct Timeline {
     /// From the start of the first observation to the end of the newest.
     pub seen: Option<Span>,
     pub coverage: f64,
-    pub reporting_instances: usize,
+    pub serving_instances: usize,
     pub scrape_interval: Millis,
+    /// Since when the gateway has reported no healthy backend.
+    pub no_replicas_since: Option<Millis>,
 }
 
 impl Timeline {
@@ -94,6 +96,13 @@ impl Timeline {
         reporting.filter_map(|instance| instance.replicas).reduce(f64::max)
     }
 
+    /// The attempts per second of each instance that is reporting, after `start`.
+    pub fn instance_rates(&self, start: Millis) -> impl Iterator<Item = f64> {
+        let newest = self.seen.unwrap_or_default().end;
+        let reporting = self.instances.iter().map(|(_, one)| one).filter(move |one| !one.is_late(newest));
+        reporting.map(move |instance| instance.attempt_rate_since(start))
+    }
+
     /// Adds the tick for `now`, if there is new data, and says whether there was.
     pub fn advance(&mut self, now: Millis, workers: Option<f64>, tuning: &Tuning) -> bool {
         let forget_before = now - tuning.variability_window;
@@ -107,6 +116,7 @@ impl Timeline {
         if self.instances.is_empty() || fresh_seconds == 0.0 {
             return false;
         }
+        self.no_replicas_since = (self.replicas() == Some(0.0)).then(|| self.no_replicas_since.unwrap_or(now));
         let since_last = self.ticks.back().map_or(f64::MAX, |tick| seconds(now - tick.time));
         let duration = since_last.min(fresh_seconds.max(seconds(tuning.step)));
         let level = Flow { worker_seconds: workers.unwrap_or(0.0), ..self.level(tuning) };
@@ -127,7 +137,7 @@ impl Timeline {
         let reporting = || self.instances.iter().map(|(_, one)| one).filter(|instance| !instance.is_late(seen.end));
         let level = reporting().fold(Flow { seconds: 1.0, ..Flow::default() }, |sum, one| sum.beside(&one.level));
         let newcomers: f64 = reporting().filter(|instance| instance.is_new()).map(|one| one.level.attempts).sum();
-        self.reporting_instances = reporting().count();
+        self.serving_instances = reporting().filter(|one| one.has_traffic()).count().max(1);
         self.scrape_interval = reporting().map(Instance::scrape_interval).max().unwrap_or(0);
 
         let ticks = &self.ticks;

@@ -31,13 +31,18 @@ pub struct Variability {
 }
 
 impl Variability {
-    pub fn of(timeline: &Timeline) -> Self {
+    /// Over the intervals whose end `counts_at`.
+    pub fn of(timeline: &Timeline, counts_at: impl Fn(Millis) -> bool) -> Self {
         let (mut names, mut dispersions, mut latency) = (Vec::new(), Vec::new(), Fluctuation::default());
         let (mut counts, mut points, mut all_attempts) = (Vec::new(), Vec::new(), 0.0);
         for (name, instance) in &timeline.instances {
             counts.clear();
             let count = |rate: f64, seconds: f64| Count { count: rate * seconds, seconds };
-            counts.extend(instance.intervals().map(|one| Some(count(one.attempt_rate?, one.length_millis / 1e3))));
+            counts.extend(
+                instance
+                    .intervals()
+                    .map(|one| Some(count(one.attempt_rate.filter(|_| counts_at(one.end))?, one.length_millis / 1e3))),
+            );
             let attempts: f64 = counts.iter().flatten().map(|one| one.count).sum();
             all_attempts += attempts;
             if let Some(found) = dispersion::of_counts(&counts) {
@@ -46,7 +51,12 @@ impl Variability {
             }
             points.clear();
             points.reserve(counts.len());
-            points.extend(instance.intervals().filter_map(|one| Some((seconds(one.end), mean_latency(one)?))));
+            points.extend(
+                instance
+                    .intervals()
+                    .filter(|one| counts_at(one.end))
+                    .filter_map(|one| Some((seconds(one.end), mean_latency(one)?))),
+            );
             latency.add(&points);
         }
         dispersions.iter_mut().for_each(|(_, share)| *share /= all_attempts);

@@ -43,6 +43,8 @@ const GROWING_FACTOR: f64 = 1.1;
 const MIN_BEND: f64 = 0.04;
 const BEND_DRIFTS: f64 = 2.0;
 
+const FAR_SLOWER_HOLD: Millis = 3 * MINUTE;
+
 /// A warning needs its signal for this long, and outlasts it by this long.
 const RAISE_HOLD: Millis = 15 * SECOND;
 const CLEAR_HOLD: Millis = 2 * MINUTE;
@@ -91,13 +93,17 @@ impl Signs<'_> {
         let (latency, usual_latency) = flow.mean_latency_seconds().zip(usual.latency_seconds)?;
         let (threshold, served) =
             ((STANDING_LATENCIES * usual_latency).max(STANDING_MIN_SECONDS), flow.per_second(flow.succeeded));
-        (latency >= threshold && served < COLLAPSED_SHARE * usual.rate).then(|| {
+        // A few heavy requests can raise a quiet route's mean as far, but not for long.
+        let Judge { now, tuning, timeline, reading, .. } = self.judge;
+        let stays_far_slower =
+            reading.recent.is_far_slower && timeline.since(now - tuning.paced(FAR_SLOWER_HOLD)).all(|tick| !tick.calm);
+        (latency >= threshold && (served < COLLAPSED_SHARE * usual.rate || stays_far_slower)).then(|| {
             let sentence = format!(
-                "Replies take {} against a usual {}, and throughput has fallen from {} to {}.",
+                "Replies take {} against a usual {}, and throughput is {} against a usual {}.",
                 duration(latency),
                 duration(usual_latency),
-                rate(usual.rate),
-                rate(served)
+                rate(served),
+                rate(usual.rate)
             );
             Signal { evidence: vec![Evidence::compared("choking", latency, threshold, sentence)], seconds_left: None }
         })

@@ -64,6 +64,8 @@ pub struct Row {
     pub profile: Arc<RouteProfile>,
     pub state: State,
     pub state_since: Millis,
+    /// Whether the state held when the data began, so that its age is only the least that it can be.
+    pub state_may_be_older: bool,
     /// Whether the state is unknown for want of fresh data.
     pub stale: bool,
     pub trigger: Option<Trigger>,
@@ -122,6 +124,7 @@ impl Snapshot {
             profile: row.profile.clone(),
             state: State::Unknown,
             state_since: if row.state == State::Unknown { row.state_since } else { since },
+            state_may_be_older: false,
             stale: true,
             trigger: None,
             evidence: vec![reason.clone()],

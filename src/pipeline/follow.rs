@@ -108,8 +108,9 @@ impl<H: History> Follower<H> {
     /// Until a search succeeds the route stays `degraded`, and says that it knows no good period.
     async fn look_back(&mut self) {
         let Pipeline { engine, time: now, tuning, .. } = &self.reader.pipeline;
-        self.searched
-            .retain(|route, again| now < again && engine.memory(route).is_some_and(|memory| memory.is_failing()));
+        self.searched.retain(|route, again| {
+            now < again && engine.memory(route).is_some_and(|memory| !memory.knows_a_good_period())
+        });
         let wanting = engine.wants_history().filter(|route| !self.searched.contains_key(route));
         let due: Vec<RouteId> = wanting.take(ROUTES_PER_SEARCH).cloned().collect();
         let again = match last_good_periods(&self.store, &self.reader.pipeline, &due, self.reach).await {

@@ -1,14 +1,10 @@
 //! Ordinary operations and odd failures that a careless rule gets wrong.
 
-use std::sync::Arc;
-
 use super::lab::{MINUTE, ORIGIN, Rows, Spec, pipeline};
-use crate::engine::{Engine, Tuning};
 use crate::model::State::*;
-use crate::model::time::SECOND;
-use crate::model::{Figure, Observation, Outcomes, Provenance, RouteProfile, Sample, Series, Sink, Span, Timing};
+use crate::model::{Figure, Provenance, Sample, Series, Sink};
 use crate::pipeline::Pipeline;
-use crate::simulate::{Clients, Conditions};
+use crate::simulate::{Backend, Clients, Conditions};
 use crate::testing::assert_near;
 
 fn calm() -> Conditions {
@@ -122,13 +118,13 @@ fn neither_demand_nor_a_failure_is_carried_across_an_idle_spell() {
 }
 
 #[test]
-fn a_herd_that_returns_after_a_blackout_is_a_storm_if_the_settings_show_it() {
+fn a_herd_that_returns_after_a_blackout_is_a_storm() {
     let mut lab = Spec::typical().lab();
     lab.run(10 * MINUTE, calm());
     lab.run(10 * MINUTE, Conditions::at_load(0.0));
     lab.run(10, Conditions::at_load(3.0));
     let [configured, bare] = lab.run(5 * MINUTE, calm());
-    assert_eq!([configured.last().state, bare.last().state], [SustainingFailure, Degraded]);
+    assert_eq!([configured.last().state, bare.last().state], [SustainingFailure; 2]);
     assert_near(configured.figure(Figure::AdmitRate), 0.65 * 80.0, 0.1);
 }
 
@@ -139,68 +135,86 @@ fn a_window_too_short_for_the_scrapes_says_so() {
     assert!(lab.run(10 * MINUTE, calm())[0].says("too_few_scrapes"));
 }
 
-/// Ten minutes at 20/s and 30 ms, and then `minutes` in which `change` is applied, with the scrapes since the change.
-fn observed(hides_aborts: bool, minutes: i64, change: impl Fn(&mut Observation, f64)) -> Rows {
-    let (mut engine, profile) =
-        (Engine::new(Tuning::default()), Arc::new(RouteProfile { hides_aborts, ..Default::default() }));
-    let step = |scrape: i64| {
-        let end = ORIGIN + scrape * 15 * SECOND;
-        let mut observation =
-            Observation { span: Span::new(end - 15 * SECOND, end), arrivals: Some(300.0), ..Default::default() };
-        reply(&mut observation, 300.0, 0.03);
-        if scrape > 0 {
-            change(&mut observation, scrape as f64);
+#[test]
+fn a_storm_that_follows_a_lull_is_measured_against_the_demand_before_it() {
+    for lull in [0.0, 0.01] {
+        let mut lab = Spec::typical().lab_with([""]);
+        lab.run(20 * MINUTE, calm());
+        lab.run(10 * MINUTE, Conditions::at_load(lull));
+        lab.run(15, Conditions { slowdown: 8.0, ..calm() });
+        let [rows] = lab.run(3 * MINUTE, calm());
+        assert_eq!(rows.last().state, SustainingFailure);
+        assert_near(rows.figure(Figure::Amplification), 4.0, 0.15);
+    }
+}
+
+#[test]
+fn a_few_steady_errors_on_a_quiet_route_are_no_failure_but_a_fifth_is() {
+    let spec = without_retries();
+    for seed in 0..20 {
+        let mut lab = Spec { seed, ..spec }.lab_with([""]);
+        let quiet = |error_share| Conditions { error_share, ..Conditions::at_load(2.0 / 80.0) };
+        assert_eq!(lab.run(120 * MINUTE, quiet(0.05))[0].story(), [Unknown, Healthy], "seed {seed}");
+        assert_eq!(lab.run(6 * MINUTE, quiet(0.2))[0].story()[..2], [Healthy, Degraded], "seed {seed}");
+    }
+}
+
+#[test]
+fn a_storm_leaves_no_trace_in_the_burstiness_or_the_configured_size() {
+    for seed in 0..6 {
+        let spec = Spec {
+            backend: Backend::plain(4, 0.4, 0.05, 100),
+            clients: Clients::plain(2.0, 3, 0.1),
+            seed,
+            instances: 1,
+        };
+        let mut lab = spec.lab_with([&spec.true_config()]);
+        let usual = lab.run(20 * MINUTE, calm())[0].figure(Figure::ArrivalScv);
+        lab.run(30, Conditions { slowdown: 8.0, ..calm() });
+        assert_eq!(lab.run(4 * MINUTE, calm())[0].last().state, SustainingFailure);
+        lab.run(3 * MINUTE, Conditions { admit_rate: Some(4.0), ..calm() });
+        let [rows] = lab.run(20 * MINUTE, calm());
+        for row in rows.0.iter().filter(|row| row.state == Healthy) {
+            assert!(row.figures.value(Figure::ArrivalScv).unwrap() < 2.0 * usual.max(1.0), "seed {seed}: {row:#?}");
+            assert_near(row.figures.value(Figure::CapacityRate).unwrap(), 10.0, 0.15);
         }
-        engine.observe(&profile, &"edge".into(), &observation);
-        engine.step(end).rows
-    };
-    Rows((-40..4 * minutes).flat_map(step).skip(40).collect())
-}
-
-fn reply(observation: &mut Observation, count: f64, latency_seconds: f64) {
-    observation.outcomes = Some(Outcomes { succeeded: count, ..Default::default() });
-    observation.latency = Some(Timing { count, sum_seconds: count * latency_seconds });
-    observation.in_flight = Some(count / 15.0 * latency_seconds);
+        assert_eq!(rows.last().state, Healthy);
+    }
 }
 
 #[test]
-fn requests_that_all_hang_are_a_failure() {
-    let rows = observed(false, 10, |observation, scrapes| {
-        reply(observation, 0.0, 0.0);
-        observation.in_flight = Some(300.0 * scrapes);
-    });
-    assert!(rows.story() == [Healthy, Degraded] && rows.says("standing_queue"));
+fn a_storm_on_a_slowed_backend_does_not_overrule_the_configured_size() {
+    let spec = Spec::typical();
+    let (mut lab, demand) = (spec.lab_with([&spec.true_config()]), Conditions::at_load(0.35));
+    lab.start_storm(demand.load);
+    assert_eq!(lab.run(5 * MINUTE, Conditions { slowdown: 2.0, ..demand })[0].last().state, SustainingFailure);
+    lab.run(2 * MINUTE, Conditions::at_load(0.05));
+    assert_near(lab.run(10 * MINUTE, demand)[0].figure(Figure::CapacityRate), 80.0, 0.05);
 }
 
 #[test]
-fn counts_that_catch_up_after_a_backlog_has_built_are_no_surge() {
-    let with_first_count = |first: f64| {
-        observed(false, 10, move |observation, scrapes| {
-            let ended = [first, 300.0, 300.0, 480.0].get(scrapes as usize - 1).copied().unwrap_or(300.0);
-            *observation = Observation {
-                span: observation.span,
-                outcomes: Some(Outcomes { abandoned: 0.3 * ended, failed: 0.7 * ended, ..Default::default() }),
-                expired_wait: Some(Timing { count: 0.3 * ended, sum_seconds: 3.0 * ended }),
-                ..Default::default()
-            };
-        })
-    };
-    assert_eq!(with_first_count(120.0).last().state, Degraded);
-    assert!(with_first_count(300.0).says("outlived_surge"), "the same bulge with no dip before it is new load");
+fn a_hung_backend_gets_a_hold_of_minutes() {
+    let mut lab = Spec::typical().lab();
+    lab.run(10 * MINUTE, calm());
+    for rows in lab.run(10 * MINUTE, Conditions { slowdown: 500.0, ..calm() }) {
+        let holds: Vec<_> = rows.0.iter().filter_map(|row| row.figures.value(Figure::Hold)).collect();
+        assert!(!holds.is_empty() && holds.iter().all(|&hold| hold <= 120.0), "{holds:?}");
+    }
 }
 
 #[test]
-fn patient_clients_do_not_make_a_choking_route_healthy() {
-    let rows = observed(false, 6, |observation, _| {
-        reply(observation, 30.0, 10.0);
-        observation.arrivals = Some(30.0);
-    });
-    assert!(rows.story() == [Healthy, NearSeparatrix] && rows.says("choking"));
-}
-
-#[test]
-fn slowness_that_may_hide_aborts_is_a_failure_until_it_has_proved_harmless() {
-    let rows = observed(true, 60, |observation, _| reply(observation, 300.0, 0.6));
-    assert_eq!(rows.story(), [Healthy, Degraded, Healthy]);
-    assert_eq!(rows.0[10].figures.get(Figure::GoodputRate), None);
+fn a_failure_keeps_its_age_across_a_gap_in_the_data() {
+    let (mut route, mut pipeline, mut rows) = (without_retries().route("cart"), pipeline("", ORIGIN), Rows::default());
+    for second in 0..25 * MINUTE {
+        let is_scraped = !(17 * MINUTE..20 * MINUTE).contains(&second);
+        let conditions = Conditions { error_share: f64::from(second > 10 * MINUTE), ..calm() };
+        route.run_second(
+            &conditions,
+            &mut Rename(&mut pipeline, "instance", |name: &str| is_scraped.then(|| name.into())),
+        );
+        rows.0.extend(pipeline.steps_until(route.time()).flat_map(|snapshot| snapshot.rows));
+    }
+    assert_eq!(rows.story(), [Unknown, Healthy, Degraded, Unknown, Degraded]);
+    let first = rows.0.iter().find(|row| row.state == Degraded).unwrap();
+    assert_eq!((rows.last().state_since, rows.last().state_may_be_older), (first.time, false));
 }

@@ -153,3 +153,59 @@ fn reading_in_chunks_gives_the_rows_of_reading_as_it_happens() {
     let shown = |rows: Rows| serde_json::to_string(&rows.0.iter().map(RowJson).collect::<Vec<_>>()).unwrap();
     assert!(shown(live) == shown(start_at(30 * MINUTE, storm_recording(20 * MINUTE, 10 * MINUTE))));
 }
+
+/// Counters of an hour at 100/s, and then of two hours in which each status has this rate and latency.
+fn counters(series: impl Fn(&str, &str) -> Series<'static>, failing: &[(&str, f64, f64)]) -> Recording {
+    let mut store = Recording::default();
+    for &(status, rate, latency_seconds) in failing {
+        let (mut count, mut sum) = (0.0, 0.0);
+        for second in (0..3 * HOUR).step_by(15) {
+            let calm_rate = if status == "200" { 100.0 } else { 0.0 };
+            let (rate, latency_seconds) = if second < HOUR { (calm_rate, 0.05) } else { (rate, latency_seconds) };
+            (count, sum) = (count + 15.0 * rate, sum + 15.0 * rate * latency_seconds);
+            for (part, value) in [("", count), ("_count", count), ("_sum", sum)] {
+                store.accept(&series(part, status), &[Sample { time: ORIGIN + second * SECOND, value }]);
+            }
+        }
+    }
+    store
+}
+
+fn named(name: String, labels: &[(&'static str, &str)]) -> Series<'static> {
+    Series {
+        name: name.into(),
+        labels: labels.iter().map(|&(key, value)| (key.into(), value.to_owned().into())).collect(),
+    }
+}
+
+fn ingress(part: &str, status: &str) -> Series<'static> {
+    let name = if part.is_empty() { "requests".to_owned() } else { format!("request_duration_seconds{part}") };
+    named(
+        format!("nginx_ingress_controller_{name}"),
+        &[("ingress", "cart"), ("job", "edge"), ("namespace", "shop"), ("service", "cart"), ("status", status)],
+    )
+}
+
+#[test]
+fn a_daemon_started_in_a_storm_with_survivors_names_it() {
+    for served in [2.0, 40.0] {
+        let rows = start_at(3 * HOUR, counters(ingress, &[("200", served, 0.9), ("499", 300.0, 1.0)]));
+        assert_eq!(rows.last().state, SustainingFailure);
+    }
+}
+
+#[test]
+fn a_daemon_started_in_an_outage_dates_it_or_says_that_it_may_be_older() {
+    let rows = start_at(3 * HOUR, counters(ingress, &[("200", 0.0, 0.0), ("502", 100.0, 0.001)]));
+    assert_eq!((rows.last().state, rows.last().state_may_be_older), (Degraded, false));
+    assert!((0..MINUTE).contains(&((rows.last().state_since - ORIGIN) / SECOND - HOUR)));
+    assert!(start_at(3 * HOUR, storm_recording(0, 3 * HOUR)).last().state_may_be_older);
+}
+
+#[test]
+fn a_restart_does_not_make_a_hidden_jam_the_usual() {
+    let spring = |part: &str, status: &str| {
+        named(format!("http_server_requests_seconds{part}"), &[("job", "shop"), ("status", status), ("uri", "/cart")])
+    };
+    assert_eq!(start_at(3 * HOUR, counters(spring, &[("200", 100.0, 30.0)])).last().state, Degraded);
+}

@@ -5,6 +5,7 @@
 
 mod accuracy;
 mod awkward;
+mod counted;
 mod history;
 mod lab;
 mod settings;

@@ -3,7 +3,7 @@
 use super::lab::{Lab, MINUTE, Spec, config};
 use crate::model::State::*;
 use crate::model::{Figure, Provenance, Sample, Series, Sink};
-use crate::simulate::Conditions;
+use crate::simulate::{Clients, Conditions};
 use crate::testing::assert_near;
 
 #[test]
@@ -105,4 +105,13 @@ fn behind_a_limit_that_cannot_be_seen_the_advice_stands_and_the_route_is_not_cal
     let [hidden, seen] = lab.run(10 * MINUTE, Conditions::at_load(0.51));
     assert_eq!((hidden.story(), seen.last().state), (vec![Recovering], Healthy));
     assert_eq!(lab.run(4 * MINUTE, Conditions::at_load(0.6))[0].last().state, Healthy);
+}
+
+#[test]
+fn a_timeout_that_is_set_aside_makes_no_reply_late() {
+    let spec = Spec { clients: Clients { timeout_seconds: 30.0, ..Spec::typical().clients }, ..Spec::typical() };
+    let mut lab = spec.lab_with(["routes: [{client_timeout: 50ms}]"]);
+    assert!(lab.run(10 * MINUTE, Conditions::at_load(0.1))[0].says("timeout_contradicted"));
+    let [rows] = lab.run(10 * MINUTE, Conditions { slowdown: 6.0, ..Conditions::at_load(0.1) });
+    assert!(rows.count(Degraded) == 0 && rows.says("timeout_contradicted"));
 }

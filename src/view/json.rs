@@ -27,6 +27,7 @@ impl Serialize for RowJson<'_> {
         map.serialize_entry("labels", &profile.settings.labels)?;
         map.serialize_entry("state", &row.state)?;
         map.serialize_entry("state_since", &(row.state_since / SECOND))?;
+        map.serialize_entry("state_may_be_older", &row.state_may_be_older)?;
         map.serialize_entry("trigger", &row.trigger.map(Trigger::name))?;
         map.serialize_entry("evidence", &row.evidence)?;
         map.serialize_entry("advice", &row.advice)?;

@@ -1,5 +1,6 @@
 //! A row in sentences, the same in the terminal, the log, an alert and the page.
 
+use crate::model::time::seconds;
 use crate::model::words::{duration, percent, printable, rate};
 use crate::model::{Figure, RefillStep, Row, State, Trigger};
 
@@ -28,6 +29,17 @@ pub fn summary(row: &Row) -> String {
         },
         State::Unknown => format!("No verdict. {}", row.evidence.first().map_or("", |reason| &reason.sentence)),
     }
+}
+
+/// How long the state has held, if it is older than this row.
+pub fn age(row: &Row) -> Option<String> {
+    let at_least = if row.state_may_be_older { "at least " } else { "" };
+    (row.time > row.state_since).then(|| format!("for {at_least}{}", duration(seconds(row.time - row.state_since))))
+}
+
+/// What follows the time at which the state began.
+pub fn or_earlier(row: &Row) -> &'static str {
+    if row.state_may_be_older { " or earlier" } else { "" }
 }
 
 /// What to do now, in order.

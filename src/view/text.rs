@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Change;
-use super::prose::reasons;
+use super::prose::{or_earlier, reasons};
 use crate::model::time::to_text;
 use crate::model::words::{duration, number, percent, printable, rate};
 use crate::model::{Figure, Figures, Row, State};
@@ -77,7 +77,14 @@ pub fn whole_input(out: &mut impl Write, rows: &[Row], with_reasons: bool) -> io
 
 fn troubles(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
     for row in worst_first(rows).into_iter().filter(|row| row.state != State::Healthy) {
-        writeln!(out, "\n{}: {} since {}", row.profile.id, row.state.name(), to_text(row.state_since))?;
+        writeln!(
+            out,
+            "\n{}: {} since {}{}",
+            row.profile.id,
+            row.state.name(),
+            to_text(row.state_since),
+            or_earlier(row)
+        )?;
         reasons(row).iter().try_for_each(|reason| writeln!(out, "    {reason}"))?;
     }
     Ok(())

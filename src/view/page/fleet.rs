@@ -3,8 +3,7 @@
 use maud::{Markup, html};
 
 use super::{Scene, badge, chart, figures};
-use crate::model::time::seconds;
-use crate::model::words::{count, duration, percent, rate};
+use crate::model::words::{count, percent, rate};
 use crate::model::{Figure, Row, State};
 use crate::view::{Filter, link_to_route, prose};
 
@@ -121,8 +120,8 @@ fn table(scene: &Scene<'_>, rows: &[&Row]) -> Markup {
                 tr class=(row.state.name()) {
                     td .state {
                         (badge::badge(row.state))
-                        @if row.state != State::Healthy && row.time > row.state_since {
-                            small { "for " (duration(seconds(row.time - row.state_since))) }
+                        @if let Some(age) = prose::age(row).filter(|_| row.state != State::Healthy) {
+                            small { (age) }
                         }
                     }
                     td .name {

@@ -58,8 +58,8 @@ fn verdict(row: &Row, points: &[Point]) -> Markup {
             p {
                 (badge::badge(row.state))
                 span .quiet {
-                    "since " (clock(row.state_since))
-                    @if row.time > row.state_since { ", for " (duration(seconds(row.time - row.state_since))) }
+                    "since " (clock(row.state_since)) (prose::or_earlier(row))
+                    @if let Some(age) = prose::age(row) { ", " (age) }
                 }
             }
             p .sentence { (prose::summary(row)) }
