@@ -15,6 +15,8 @@ aborts: untimed
 responses: caddy_http_request_duration_seconds_count
 latency: {metric: caddy_http_response_duration_seconds, unit: seconds}
 in_flight: caddy_http_requests_in_flight
+start_time: process_start_time_seconds
+renamed: {without: _seconds}
 setup:
   signs:
     - {metric: caddy_config_last_reload_successful}

@@ -1,13 +1,19 @@
 instance: pod
 route: proxy
+# The backend that holds the table of a rate limit that separatrix has suggested.
+unless: {proxy: "shed-.*-[0-9a-f]{4}"}
 outcomes:
   # No status was sent: the client left while its request was in HAProxy's queue.
-  - {when: {code: other}, is: abandoned}
+  - {when: {code: "(?i)other"}, is: abandoned}
   - http: code
 # Without `option abortonclose`, a request runs on after its client has left, and counts as a 2xx.
 aborts: hidden
 client_aborts: haproxy_backend_client_aborts_total
 responses: haproxy_backend_http_responses_total
+# A 4xx that no server sent is HAProxy's own. Whether it was a 403 or a limit's 429 does not show.
+proxied: {metric: haproxy_server_http_responses_total, labels: {code: 4xx}}
+denied: haproxy_backend_requests_denied_total
+hides_refusals: true
 # HAProxy's own retries are left out: `retry_warnings_total` counts some of them twice.
 arrivals: haproxy_backend_sessions_total
 # The total time would add a kept-alive connection's idle time.
@@ -22,6 +28,8 @@ average_latency:
 in_flight: haproxy_backend_current_sessions
 queue_depth: haproxy_backend_current_queue
 replicas: haproxy_backend_active_servers
+start_time: haproxy_process_start_time_seconds
+renamed: {without: [_total, _seconds]}
 setup:
   signs:
     - {metric: haproxy_process_start_time_seconds}

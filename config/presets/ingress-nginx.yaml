@@ -7,10 +7,17 @@ route:
   - "{namespace}/{ingress}"
 # Requests that matched no Ingress.
 unless: {ingress: "|-"}
-outcomes: {http: status}
+outcomes:
+  # nginx closed the connection on purpose.
+  - {when: {status: "444"}, is: local}
+  # Like a 401 or a 403, a redirect to HTTPS or to a login may be nginx's own.
+  - {when: {status: "30[128]"}, is: client_error}
+  - http: status
 responses: nginx_ingress_controller_requests
+proxied: {metric: nginx_ingress_controller_response_duration_seconds_count}
 # The upstream histograms leave out every request that nginx retried.
 latency: {metric: nginx_ingress_controller_request_duration_seconds, unit: seconds}
+start_time: process_start_time_seconds
 setup:
   signs:
     - {metric: nginx_ingress_controller_build_info}

@@ -10,9 +10,13 @@ route:
   - when: {service: '(http|grpc)route\.(?<namespace>[^.]+)\.(?<name>[^.]+)\.[0-9]+'}
     name: "{namespace}/{name}"
   - service
-outcomes: {http: code}
-responses: kong_http_requests_total
-latency: {metric: kong_request_latency_ms, unit: milliseconds}
+outcomes:
+  - {when: {source: "(?i)kong", code: "429|503"}, is: refused}
+  # A plugin answered: a denial, a redirect, a preflight or its cache.
+  - {when: {source: "(?i)kong", code: "[23]..|40[0-79]|41.|42[0-8]"}, is: local}
+  - http: code
+responses: [kong_http_requests_total, kong_http_requests]
+latency: {metric: kong_request_latency_ms, unit: milliseconds, includes_own_replies: true}
 setup:
   signs:
     - {metric: kong_node_info}

@@ -4,9 +4,12 @@ route:
   - when: {service: "(?<namespace>[^-]+)-(?<name>[^-]+)-([^-]+@kubernetes|[0-9]{1,5}@kubernetescrd)"}
     name: "{namespace}/{name}"
   - service
-unless: {protocol: "websocket|sse", service: ".*@internal"}
+unless: {protocol: "(?i)websocket|sse", service: ".*@internal"}
 outcomes:
-  - {when: {protocol: grpc}, grpc: code}
+  # Traefik looks for the status in the headers, and writes 2 if it is not there. That is so for every call that ends
+  # with trailers, well or not, and for those that never reach the backend or that their client gives up.
+  - {when: {protocol: "(?i)grpc(-web)?", code: "2"}, is: unknown}
+  - {when: {protocol: "(?i)grpc(-web)?"}, grpc: code}
   - http: code
 # A middleware answers before the service is reached.
 hides_refusals: true
@@ -14,6 +17,8 @@ hides_refusals: true
 responses: traefik_service_requests_total
 latency: {metric: traefik_service_request_duration_seconds, unit: seconds}
 replicas_up: traefik_service_server_up
+start_time: process_start_time_seconds
+renamed: {without: [_total, _seconds]}
 setup:
   signs:
     - {metric: traefik_config_reloads_total}

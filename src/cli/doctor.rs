@@ -89,7 +89,7 @@ fn surveying(config: &Config, start: Millis) -> Pipeline {
 }
 
 fn look(pipeline: Pipeline, signs: Signs, snapshot: Option<Snapshot>) -> Look {
-    let unreadable = pipeline.ingest.unreadable().map(str::to_owned).collect();
+    let unreadable = pipeline.ingest.omissions().unreadable().collect();
     Look { survey: pipeline.survey.unwrap_or_default(), signs, unreadable, snapshot }
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Level, Section, buckets, route_names};
+use super::check::{Check, Level, Section, route_names};
+use super::{buckets, counters};
 use crate::config::Config;
 use crate::ingest::{Preset, Sighting};
 use crate::model::time::{SECOND, seconds};
 use crate::model::words::{count, duration};
-use crate::model::{Figure, Millis, Row, Snapshot, State, Workers};
+use crate::model::{Figure, Millis, RouteProfile, Row, Snapshot, State, Workers};
 
 /// A storm takes two scrapes to name, so beyond this it is named over a minute late. There is slack for jitter.
 const SLOW_SCRAPE: Millis = 31 * SECOND;
@@ -23,12 +24,16 @@ pub fn examine(config: &Config, watched: &[&Sighting], snapshot: Option<&Snapsho
     sorted.sort_by_cached_key(|seen| place(seen));
     let section = |routes: &[&Sighting]| {
         let (scope, name, preset) = place(routes.first()?);
-        let gateway =
-            Gateway { config, preset: config.catalog.presets().iter().find(|one| one.name == preset)?, routes };
+        // Of a preset's copies, the one that reads this spelling, for its unit.
+        let readers = config.catalog.readers(&routes[0].profile.first_series.name).iter();
+        let own = readers.map(|&(id, _)| &config.catalog.presets()[id]).find(|one| one.name == preset)?;
+        let gateway = Gateway { config, preset: own, routes };
         let checks = [
             Some(gateway.inventory()),
             snapshot.and_then(|snapshot| gateway.verdicts(snapshot)),
             gateway.scrapes(),
+            gateway.outcomes(),
+            gateway.copies(watched),
             gateway.latency(),
             gateway.buckets(),
             gateway.replicas(),
@@ -38,7 +43,7 @@ pub fn examine(config: &Config, watched: &[&Sighting], snapshot: Option<&Snapsho
         let within = if scope.is_empty() { scope } else { format!(" in {scope}") };
         Some(Section {
             title: format!("Gateway {name}{within} ({preset})"),
-            checks: checks.into_iter().flatten().collect(),
+            checks: checks.into_iter().flatten().chain(counters::examine(routes)).collect(),
         })
     };
     sorted.chunk_by(|one, other| place(one) == place(other)).filter_map(section).collect()
@@ -100,6 +105,33 @@ impl Gateway<'_> {
         Some(check.fixed_by(format!(
             "Set `scrape_interval: {advised}s` on its job, or `interval: {advised}s` on its ServiceMonitor's endpoint."
         )))
+    }
+
+    fn outcomes(&self) -> Option<Check> {
+        let names = self.lacking(|seen| seen.without_outcome > seen.requests / 2.0)?;
+        let finding = format!("The gateway does not show how most requests of {names} end, so they get no verdict.");
+        Some(
+            Check::new(Level::Warn, finding).fixed_by(
+                "Watch the backend's own metrics instead, or give a route that carries no HTTP `ignore: true`.",
+            ),
+        )
+    }
+
+    /// A gateway that is named by its job appears once for each job that scrapes it.
+    fn copies(&self, watched: &[&Sighting]) -> Option<Check> {
+        let first = self.routes.first()?;
+        let RouteProfile { id, preset, first_series, .. } = &*first.profile;
+        let is_copy = |other: &&&Sighting| {
+            (&other.profile.id.scope, &other.profile.id.route, &other.profile.preset) == (&id.scope, &id.route, preset)
+                && other.profile.id.gateway < id.gateway
+                && other.instances == first.instances
+        };
+        let other = watched.iter().find(is_copy).filter(|_| first_series.label("job") == Some(&id.gateway))?;
+        let finding = format!(
+            "Its instances are also scraped as {}, so each route is judged twice, and a pool counts it twice.",
+            other.profile.id.gateway
+        );
+        Some(Check::new(Level::Warn, finding).fixed_by("Drop one of the jobs, or give its gateway `ignore: true`."))
     }
 
     fn latency(&self) -> Option<Check> {

@@ -1,68 +1,17 @@
 //! What a fleet's metrics and a configuration lack, and the setting that would supply it.
 
 mod buckets;
+mod check;
+mod counters;
 mod gateways;
 mod rules;
 mod signs;
 
-use std::fmt;
-
+pub use self::check::{Check, Level, Section};
 pub use self::signs::Signs;
 use crate::config::Config;
 use crate::ingest::{Sighting, Survey};
 use crate::model::Snapshot;
-use crate::model::words::printable;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
-    Ok,
-    /// Verdicts could be sharper.
-    Note,
-    /// Verdicts will be late or less sure.
-    Warn,
-    /// Something that was asked for does not work.
-    Fail,
-}
-
-#[derive(Clone, Debug)]
-pub struct Check {
-    pub level: Level,
-    pub finding: String,
-    pub fix: Option<String>,
-}
-
-impl Check {
-    pub fn new(level: Level, finding: impl Into<String>) -> Self {
-        Self { level, finding: finding.into(), fix: None }
-    }
-
-    pub fn fixed_by(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Section {
-    pub title: String,
-    pub checks: Vec<Check>,
-}
-
-impl fmt::Display for Section {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", printable(&self.title))?;
-        for Check { level, finding, fix } in &self.checks {
-            let mark = match level {
-                Level::Ok => "ok",
-                Level::Note => "note",
-                Level::Warn => "warn",
-                Level::Fail => "FAIL",
-            };
-            writeln!(f, "  {mark:<4}  {}", printable(finding))?;
-            fix.iter().try_for_each(|fix| writeln!(f, "        Fix: {}", printable(fix.trim())))?;
-        }
-        Ok(())
-    }
-}
 
 /// What a short look at the source has shown.
 pub struct Look {
@@ -88,21 +37,10 @@ pub fn examine(config: &Config, look: &Look) -> Vec<Section> {
         });
     }
     sections.push(Section { title: "Not found".to_owned(), checks: missing });
-    sections.push(Section { title: "Route settings".to_owned(), checks: rules::examine(config, look) });
+    sections.push(Section {
+        title: "Route settings".to_owned(),
+        checks: rules::examine(config, &look.survey, look.snapshot.as_ref()),
+    });
     sections.retain(|section| !section.checks.is_empty());
     sections
-}
-
-/// The first few names, and how many more there are.
-fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    const SHOWN: usize = 4;
-    let names: Vec<&str> = names.into_iter().collect();
-    match names.split_at_checked(SHOWN) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
-}
-
-fn route_names<'a>(routes: impl IntoIterator<Item = &'a &'a Sighting>) -> String {
-    some_of(routes.into_iter().map(|seen| seen.profile.id.route.as_str()))
 }

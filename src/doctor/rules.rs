@@ -1,13 +1,13 @@
 //! Whether the `routes` section does what its writers meant.
 
-use super::{Check, Level, Look, route_names, some_of};
+use super::check::{Check, Level, route_names, some_of};
 use crate::config::Config;
-use crate::ingest::Sighting;
+use crate::ingest::{Sighting, Survey};
 use crate::model::words::count;
 use crate::model::{Row, Snapshot, Workers};
 
-pub fn examine(config: &Config, look: &Look) -> Vec<Check> {
-    let routes: Vec<&Sighting> = look.survey.0.values().collect();
+pub fn examine(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
+    let routes: Vec<&Sighting> = survey.0.values().collect();
     let rules = config.catalog.rules();
     // With no routes at all, every rule would only repeat that.
     if routes.is_empty() || rules.is_empty() {
@@ -31,7 +31,7 @@ pub fn examine(config: &Config, look: &Look) -> Vec<Check> {
     }
     let ignored = route_names(routes.iter().filter(|seen| seen.profile.settings.ignore));
     checks.extend((!ignored.is_empty()).then(|| Check::new(Level::Ok, format!("Ignored: {ignored}."))));
-    match &look.snapshot {
+    match snapshot {
         Some(snapshot) => checks.extend(doubts(snapshot)),
         None if config.catalog.workers_queries().is_empty() => {}
         None => {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Check, Level};
+use super::check::{Check, Level};
 use crate::ingest::{Catalog, PresetId, Survey};
 use crate::model::words::excerpt;
 use crate::model::{Sample, Series, Sink};

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::fingerprint;
 use super::limits::Limits;
+use super::metric::Role;
 use super::pattern::{find_label, spellings};
-use super::preset::{Aborts, Preset, Role, ServiceTime};
+use super::preset::{Aborts, Preset, ServiceTime};
 use super::recall::Recall;
 use super::rules::{self, LabelName, RouteRule};
 use crate::model::{Choice, Matcher, RouteId, RouteProfile, RouteSettings, Selector, Series, Shard, is_replica_label};
@@ -19,6 +21,7 @@ pub struct Catalog {
     presets: Vec<Preset>,
     gateway_count: usize,
     readers: HashMap<String, Vec<(PresetId, Role)>>,
+    start_times: BTreeSet<String>,
     rules: Vec<RouteRule>,
     pub scope_label: String,
     pass_labels: Vec<LabelName>,
@@ -43,14 +46,16 @@ impl Catalog {
         scope_label: String,
         pass_labels: Vec<LabelName>,
     ) -> Self {
+        let gateways: Vec<Preset> = gateways.into_iter().flat_map(Preset::with_renamed).collect();
         let gateway_count = gateways.len();
         let presets: Vec<Preset> = gateways.into_iter().chain(service_times.into_iter().map(Preset::from)).collect();
         let mut readers: HashMap<_, Vec<_>> = HashMap::default();
         for (id, preset) in presets.iter().enumerate() {
             preset.metrics().into_iter().for_each(|(metric, role)| readers.entry(metric).or_default().push((id, role)));
         }
+        let start_times = presets.iter().filter_map(|preset| Some(preset.start_time.as_ref()?.0.clone())).collect();
         let (replica_labels, limits) = (Vec::new(), Limits::default());
-        Self { presets, gateway_count, readers, rules, scope_label, pass_labels, replica_labels, limits }
+        Self { presets, gateway_count, readers, start_times, rules, scope_label, pass_labels, replica_labels, limits }
     }
 
     pub fn with(self, replica_labels: Vec<String>, limits: Limits) -> Self {
@@ -59,8 +64,36 @@ impl Catalog {
 
     /// Whether series that differ in this label count the same requests.
     pub fn tells_copies_apart(&self, id: PresetId, label: &str) -> bool {
-        let mut named = self.replica_labels.iter().chain(self.presets[id].overlapping.iter());
-        label == "job" || is_replica_label(label) || named.any(|name| name == label)
+        self.tells_scrapers_apart(label) || self.presets[id].overlapping.iter().any(|name| name == label)
+    }
+
+    fn tells_scrapers_apart(&self, label: &str) -> bool {
+        matches!(label, "job" | "prometheus")
+            || is_replica_label(label)
+            || self.replica_labels.iter().any(|name| name == label)
+    }
+
+    /// The same for series that are no copies of each other.
+    pub fn view(&self, id: PresetId, series: &Series<'_>) -> u64 {
+        let labels = fingerprint::of_labels(series, |name| self.tells_copies_apart(id, name));
+        fingerprint::hash((id, labels, self.presets[id].is_fallback(series)))
+    }
+
+    /// The same for all the series that one job scrapes from one address.
+    pub fn process(&self, series: &Series<'_>) -> u64 {
+        fingerprint::of_labels(series, |name| {
+            name == "instance" || name == self.scope_label || self.tells_scrapers_apart(name)
+        })
+    }
+
+    pub fn is_start_time(&self, metric: &str) -> bool {
+        self.start_times.contains(metric)
+    }
+
+    /// The preset whose requests this metric counts under a name that cannot be read.
+    pub fn misnamed(&self, metric: &str) -> Option<PresetId> {
+        let fits = |preset: &Preset| preset.setup.misnamed.as_ref().is_some_and(|one| one.metrics.matches(metric));
+        self.presets.iter().position(fits)
     }
 
     /// Some of a metric's series, which may be split by the labels that name this preset's routes.
@@ -96,7 +129,11 @@ impl Catalog {
     }
 
     pub fn wants(&self, metric: &str) -> bool {
-        self.readers.contains_key(metric) || metric == Selector::WORKERS_METRIC || Recall::reads(metric)
+        self.readers.contains_key(metric)
+            || metric == Selector::WORKERS_METRIC
+            || Recall::reads(metric)
+            || self.is_start_time(metric)
+            || self.misnamed(metric).is_some()
     }
 
     pub fn workers_queries(&self) -> BTreeSet<&str> {
@@ -126,6 +163,7 @@ impl Catalog {
             namespace: naming.namespace.clone(),
             hides_aborts: self.presets[id].aborts == Aborts::Hidden,
             hides_refusals: self.presets[id].hides_refusals,
+            is_mesh_call: self.presets[id].mesh,
             settings: rules::resolve(
                 rules,
                 &naming.id,
@@ -159,6 +197,7 @@ impl Catalog {
             namespace: namespace.map(str::to_owned),
             hides_aborts: series.label("aborts").is_some(),
             hides_refusals: false,
+            is_mesh_call: false,
             preset: String::new(),
             first_series: series.to_canonical(),
         };

@@ -47,7 +47,9 @@ impl Focus {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub profile: Arc<RouteProfile>,
+    /// The one that found it, and any others that have since.
     pub preset: PresetId,
+    other_presets: Vec<PresetId>,
     /// In the order of discovery.
     pub number: u32,
     /// Only if it has a `workers_query`.
@@ -56,12 +58,12 @@ pub struct Entry {
     /// Where the store adds its buckets up: how far it has, and the `le` of the bounds next to the client's timeout.
     pub summed_until: Option<Millis>,
     pub timeout_bounds: Vec<Box<str>>,
+    /// The end of the last interval in which a sum by the store would have been wrong.
+    pub doubted_at: Millis,
     /// Each naming label under its real name, with each value that it has had. Sorted.
     label_values: Vec<(Box<str>, Box<str>)>,
     /// A hash of each pair of a label and a value by which a query for it could be split. Sorted.
     pub split_keys: Vec<u64>,
-    /// A hash of each scrape target's address and wanted name, and the name that it was given.
-    instances: Vec<(u64, Arc<str>)>,
 }
 
 fn facts(catalog: &Catalog, profile: &RouteProfile, naming: &Naming<'_>) -> Facts {
@@ -83,15 +85,20 @@ fn facts(catalog: &Catalog, profile: &RouteProfile, naming: &Naming<'_>) -> Fact
 }
 
 impl Entry {
-    /// Two targets never share a name, or their traffic would be one's history.
-    pub fn name_instance(&mut self, target: u64, address: &str, wanted_name: &str) -> Arc<str> {
-        let is_taken = self.instances.iter().any(|(_, name)| **name == *wanted_name);
-        let name: Arc<str> = if is_taken { format!("{wanted_name} ({address})").into() } else { wanted_name.into() };
-        self.instances.push((target, name.clone()));
-        name
+    pub fn is_read_by(&self, preset: PresetId) -> bool {
+        self.preset == preset || self.other_presets.contains(&preset)
     }
 
-    pub fn note_labels(&mut self, naming: &Naming<'_>) {
+    /// Remembers how to ask for one more of its series. `split_keys` are the hashes of that one's route labels.
+    pub fn note_series(&mut self, preset: PresetId, naming: &Naming<'_>, split_keys: impl Iterator<Item = u64>) {
+        if !self.is_read_by(preset) {
+            self.other_presets.push(preset);
+        }
+        for key in split_keys {
+            if let Err(place) = self.split_keys.binary_search(&key) {
+                self.split_keys.insert(place, key);
+            }
+        }
         for &(_, name, value) in &naming.labels {
             if let Err(place) = self.label_values.binary_search_by_key(&(name, value), |(name, value)| (name, value)) {
                 self.label_values.insert(place, (name.into(), value.into()));
@@ -144,7 +151,7 @@ impl Directory {
             let entry = self.entries.get(id)?.clone();
             Some((
                 id.clone(),
-                Entry { instances: Vec::new(), allowance: Allowance::default(), summed_until: None, ..entry },
+                Entry { allowance: Allowance::default(), summed_until: None, doubted_at: Millis::MIN, ..entry },
             ))
         };
         Self { focus: Focus::These(ids.clone()), entries: ids.iter().filter_map(known).collect(), ..*self }
@@ -175,13 +182,14 @@ impl Directory {
             facts: if is_queried { facts(catalog, &profile, naming) } else { Facts::new() },
             profile: Arc::new(profile),
             preset,
+            other_presets: Vec::new(),
+            doubted_at: Millis::MIN,
             number: self.numbered,
             allowance,
             summed_until: None,
             timeout_bounds: Vec::new(),
             label_values: Vec::new(),
             split_keys: Vec::new(),
-            instances: Vec::new(),
         };
         self.entries.insert(naming.id.clone(), entry);
     }
@@ -203,18 +211,16 @@ impl Directory {
     }
 
     pub fn routes_of(&self, preset: PresetId) -> impl Iterator<Item = &Entry> + Clone {
-        self.entries().filter(move |entry| entry.preset == preset)
+        self.entries().filter(move |entry| entry.is_read_by(preset))
     }
 
-    /// Forgets the instances, and then the routes, that have no series left. `used` gives what the others take.
-    pub fn retain(&mut self, time: Millis, used: impl Fn(&Entry, u64) -> Option<usize>) {
+    /// Forgets the routes that have no series left. `used` gives what a route's take.
+    pub fn retain(&mut self, time: Millis, used: impl Fn(&Entry) -> usize) {
         let is_sought = matches!(self.focus, Focus::These(_));
         self.entries.retain(|_, entry| {
-            let (mut instances, mut total) = (std::mem::take(&mut entry.instances), 0);
-            instances.retain(|&(target, _)| used(entry, target).map(|used| total += used).is_some());
-            (entry.instances, entry.allowance.used) = (instances, total);
+            entry.allowance.used = used(entry);
             entry.allowance.refusal.forget_before(time);
-            is_sought || !entry.instances.is_empty()
+            is_sought || entry.allowance.used > 0
         });
     }
 }

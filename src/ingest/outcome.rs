@@ -26,6 +26,10 @@ impl OutcomeRule {
         self.when.labels().chain(self.http.as_deref()).chain(self.grpc.as_deref())
     }
 
+    pub fn finds_status(&self, series: &Series<'_>) -> bool {
+        self.http.iter().chain(&self.grpc).any(|name| !label(series, name).is_empty())
+    }
+
     pub fn apply(&self, series: &Series<'_>) -> Option<Outcome> {
         let read = |name: &Option<String>, parse: fn(&[u8]) -> Option<Outcome>| {
             parse(label(series, name.as_ref()?).as_bytes())

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::forms::{List, Short};
+use super::metric::{AverageLatency, Latency, MetricName, Proxied, Renaming, Role, Unit};
 use super::outcome::OutcomeRule;
 use super::pattern::{Conditions, Template, label};
 use super::setup::Setup;
@@ -17,6 +18,7 @@ macro_rules! built_in {
 }
 
 built_in!(
+    "apisix",
     "caddy",
     "envoy",
     "haproxy",
@@ -38,27 +40,40 @@ pub struct Preset {
     pub enabled: Option<bool>,
     pub gateway: List<Template>,
     pub instance: List<Template>,
+    /// Those at which one process serves the same metrics.
+    pub ports: Vec<u16>,
     pub route: List<Short<RouteName>>,
+    /// Whether its routes are the calls of a service mesh.
+    pub mesh: bool,
     #[serde(rename = "where")]
     pub only: Conditions,
     pub unless: Conditions,
+    /// Series that are read only while their route has no others.
+    pub fallback: Option<Conditions>,
     /// Series that differ in these labels count the same requests.
     pub overlapping: List<String>,
     pub outcomes: List<OutcomeRule>,
     pub aborts: Aborts,
     /// Whether what its rate limits refuse is counted nowhere in these metrics.
     pub hides_refusals: bool,
+    /// Whether its own denials are among the responses, though not among the arrivals nor in the latency metric.
+    pub counts_denials: bool,
     pub responses: List<MetricName>,
+    pub proxied: Option<Proxied>,
     pub latency: Option<Latency>,
     pub average_latency: Option<AverageLatency>,
     pub arrivals: List<MetricName>,
     pub retries: List<MetricName>,
     pub retried_timeouts: List<MetricName>,
     pub client_aborts: List<MetricName>,
+    pub denied: List<MetricName>,
     pub in_flight: List<MetricName>,
     pub queue_depth: List<MetricName>,
     pub replicas: List<MetricName>,
     pub replicas_up: List<MetricName>,
+    /// A gauge of when the process started, in Unix seconds.
+    pub start_time: Option<MetricName>,
+    pub renamed: List<Renaming>,
     pub setup: Setup,
 }
 
@@ -89,64 +104,6 @@ impl TryFrom<String> for Aborts {
             _ => return Err(format!("expected status, unanswered, untimed or hidden, found {name:?}")),
         })
     }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct MetricName(pub String);
-
-impl TryFrom<String> for MetricName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_:.-/".contains(c));
-        if is_name {
-            Ok(Self(name))
-        } else {
-            Err(format!("expected a metric's name, with any labels under `where`, found {name:?}"))
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Unit {
-    pub seconds: f64,
-}
-
-impl TryFrom<String> for Unit {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        let seconds = match name.as_str() {
-            "seconds" | "s" => 1.0,
-            "milliseconds" | "ms" => 1e-3,
-            "microseconds" | "us" => 1e-6,
-            _ => return Err(format!("expected seconds, milliseconds or microseconds, found {name:?}")),
-        };
-        Ok(Self { seconds })
-    }
-}
-
-/// A histogram or a summary, named without `_sum`, `_count` or `_bucket`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Latency {
-    pub metric: MetricName,
-    pub unit: Unit,
-}
-
-/// Gauges that add up to a moving average of latency.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AverageLatency {
-    pub metrics: List<MetricName>,
-    pub unit: Unit,
-    /// Each request replaces one part in this many of the average.
-    pub requests: std::num::NonZeroU32,
-    /// Each gauge is rounded up to a multiple of this, in `unit`.
-    #[serde(default)]
-    pub rounded_up_to: f64,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -200,36 +157,14 @@ pub struct ServiceTime {
 
 impl From<ServiceTime> for Preset {
     fn from(ServiceTime { metric, unit, route, only, unless }: ServiceTime) -> Self {
-        Self { name: metric.0.clone(), route, only, unless, latency: Some(Latency { metric, unit }), ..Self::default() }
-    }
-}
-
-/// What a metric measures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Responses,
-    LatencyCount,
-    LatencySum,
-    LatencyBucket,
-    Arrivals,
-    Retries,
-    RetriedTimeouts,
-    ClientAborts,
-    AverageLatency,
-    InFlight,
-    QueueDepth,
-    Replicas,
-    ReplicasUp,
-}
-
-impl Role {
-    pub fn is_counter(self) -> bool {
-        !matches!(self, Self::AverageLatency | Self::InFlight | Self::QueueDepth | Self::Replicas | Self::ReplicasUp)
-    }
-
-    /// Whether it counts requests, so that a gateway with traffic is sure to export one such metric.
-    pub fn counts_requests(self) -> bool {
-        matches!(self, Self::Responses | Self::LatencyCount | Self::Arrivals)
+        Self {
+            name: metric.0.clone(),
+            route,
+            only,
+            unless,
+            latency: Some(Latency { metric, unit, includes_own_replies: false }),
+            ..Self::default()
+        }
     }
 }
 
@@ -254,6 +189,7 @@ impl Preset {
                 self.aborts == Aborts::Unanswered && self.arrivals.is_empty(),
                 "expected `arrivals`, which `aborts: unanswered` needs",
             ),
+            (self.counts_denials && self.arrivals.is_empty(), "expected `arrivals`, which `counts_denials` needs"),
             (
                 self.aborts == Aborts::Untimed && (self.responses.is_empty() || self.latency.is_none()),
                 "expected both `responses` and `latency`, which `aborts: untimed` compares",
@@ -270,6 +206,7 @@ impl Preset {
             (&self.retries, Role::Retries),
             (&self.retried_timeouts, Role::RetriedTimeouts),
             (&self.client_aborts, Role::ClientAborts),
+            (&self.denied, Role::Denied),
             (self.average_latency.as_ref().map_or(&none, |average| &average.metrics), Role::AverageLatency),
             (&self.in_flight, Role::InFlight),
             (&self.queue_depth, Role::QueueDepth),
@@ -282,7 +219,51 @@ impl Preset {
             .latency
             .iter()
             .flat_map(|latency| parts.map(|(part, role)| (format!("{}_{part}", latency.metric.0), role)));
-        plain.chain(family).collect()
+        let proxied = self.proxied.iter().map(|proxied| (proxied.metric.0.clone(), Role::Proxied));
+        let counter = self.responses.first().or(self.latency.as_ref().map(|latency| &latency.metric));
+        let stem = counter.map(|name| name.0.trim_end_matches("_total").trim_end_matches("_count"));
+        plain.chain(family).chain(proxied).chain(stem.map(|stem| (format!("{stem}_created"), Role::Created))).collect()
+    }
+
+    /// This preset, and then a copy of it for each other way in which its metrics may be named.
+    pub fn with_renamed(self) -> Vec<Self> {
+        let copies: Vec<_> = self.renamed.iter().map(|renaming| self.rename(renaming)).collect();
+        let differs = |copy: &Self| copy.metrics() != self.metrics();
+        let copies: Vec<_> = copies.into_iter().filter(differs).collect();
+        std::iter::once(self).chain(copies).collect()
+    }
+
+    fn rename(&self, renaming: &Renaming) -> Self {
+        let mut copy = Self { setup: self.setup.without_signs(), ..self.clone() };
+        copy.latency = renaming.latency.clone().or(copy.latency);
+        let lists = [
+            &mut copy.responses,
+            &mut copy.arrivals,
+            &mut copy.retries,
+            &mut copy.retried_timeouts,
+            &mut copy.client_aborts,
+            &mut copy.denied,
+        ];
+        let names = (lists.into_iter().chain(copy.average_latency.as_mut().map(|average| &mut average.metrics)))
+            .flat_map(|list| list.iter_mut())
+            .chain(copy.latency.as_mut().map(|latency| &mut latency.metric))
+            .chain(copy.proxied.as_mut().map(|proxied| &mut proxied.metric))
+            .chain(&mut copy.start_time);
+        for MetricName(name) in names {
+            renaming.without.iter().for_each(|part| *name = name.replace(part, ""));
+        }
+        copy
+    }
+
+    /// Whether the outcomes would be miscounted without one of the series of this role.
+    pub fn counts_outcomes(&self, role: Role) -> bool {
+        role == Role::Responses
+            || (role == Role::LatencyCount && (self.responses.is_empty() || self.aborts == Aborts::Untimed))
+    }
+
+    /// The labels and values that a series of this role must have to be of use.
+    pub fn required_labels(&self, role: Role) -> impl Iterator<Item = (&String, &String)> {
+        self.proxied.iter().filter(move |_| role == Role::Proxied).flat_map(|proxied| &proxied.labels)
     }
 
     /// The labels that name a route.
@@ -293,7 +274,8 @@ impl Preset {
     /// The labels that decide whether a series is read, and for which route of which gateway.
     pub fn placing_labels(&self) -> impl Iterator<Item = &str> {
         let gateway = self.gateway.iter().flat_map(Template::labels).chain(["job"]);
-        self.route_labels().chain(gateway).chain(self.only.labels()).chain(self.unless.labels())
+        let conditions = [&self.only, &self.unless].into_iter().chain(&self.fallback);
+        self.route_labels().chain(gateway).chain(conditions.flat_map(Conditions::labels))
     }
 
     pub fn outcome_labels(&self) -> impl Iterator<Item = &str> {
@@ -304,20 +286,40 @@ impl Preset {
         self.only.all_match(series) && !self.unless.any_matches(series)
     }
 
+    pub fn is_fallback(&self, series: &Series<'_>) -> bool {
+        self.fallback.as_ref().is_some_and(|fallback| fallback.all_match(series))
+    }
+
     pub fn gateway_of(&self, series: &Series<'_>) -> String {
-        first_filled(&self.gateway, series, "job").unwrap_or_else(|| self.name.clone())
+        first_filled(&self.gateway, series).or_else(|| filled(series, "job")).unwrap_or_else(|| self.name.clone())
+    }
+
+    /// By the preset's own labels, and not by its address.
+    pub fn own_instance_name(&self, series: &Series<'_>) -> Option<String> {
+        first_filled(&self.instance, series)
     }
 
     pub fn instance_of(&self, series: &Series<'_>) -> String {
-        first_filled(&self.instance, series, "instance").unwrap_or_else(|| self.gateway_of(series))
+        self.own_instance_name(series).or_else(|| filled(series, "instance")).unwrap_or_else(|| self.gateway_of(series))
     }
 
-    pub fn outcome_of(&self, series: &Series<'_>) -> Option<Outcome> {
+    /// What the rules make of the series, if any of them applies.
+    pub fn stated_outcome(&self, series: &Series<'_>) -> Option<Outcome> {
         self.outcomes.iter().find_map(|rule| rule.apply(series))
+    }
+
+    /// `None` if the metric is one that need not have a status, and has none.
+    pub fn outcome_of(&self, role: Role, series: &Series<'_>) -> Option<Outcome> {
+        let needs_status = || role == Role::Responses || (self.responses.is_empty() && !self.outcomes.is_empty());
+        let has_status = || self.outcomes.iter().any(|rule| rule.finds_status(series));
+        self.stated_outcome(series).or_else(|| (needs_status() || has_status()).then_some(Outcome::Unknown))
     }
 }
 
-fn first_filled(templates: &[Template], series: &Series<'_>, fallback_label: &str) -> Option<String> {
-    let filled = templates.iter().find_map(|template| template.fill(series, &Conditions::default()));
-    filled.or_else(|| Some(label(series, fallback_label).to_owned()).filter(|value| !value.is_empty()))
+fn first_filled(templates: &[Template], series: &Series<'_>) -> Option<String> {
+    templates.iter().find_map(|template| template.fill(series, &Conditions::default()))
+}
+
+fn filled(series: &Series<'_>, name: &str) -> Option<String> {
+    Some(label(series, name).to_owned()).filter(|value| !value.is_empty())
 }

@@ -2,9 +2,15 @@
 
 use std::sync::Arc;
 
-use super::preset::{Aborts, AverageLatency, Preset, Role};
-use crate::model::Outcome;
-use crate::model::{Histogram, Observation, Outcomes, Span, Timing};
+use super::attempts::{Attempts, Balance, ByOutcome, Counts};
+use super::buckets::Buckets;
+use super::metric::{AverageLatency, Role};
+use super::preset::{Aborts, Preset};
+use crate::model::time::seconds;
+use crate::model::{Observation, Outcome, Span, Timing};
+
+/// The gateway's own replies are taken to be instant. When they are this many times the rest, they are not.
+const MOST_OWN_REPLIES: f64 = 20.0;
 
 /// What one series measures.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,39 +18,24 @@ use crate::model::{Histogram, Observation, Outcomes, Span, Timing};
 #[repr(Rust, packed(2))]
 pub struct Part {
     pub role: Role,
-    /// `None` if its labels do not tell.
+    /// `None` if it has no status.
     pub outcome: Option<Outcome>,
     /// A bucket's upper bound, in the gateway's unit.
     pub bound: f64,
 }
 
-type ByOutcome = [f64; Outcome::COUNT];
-
-#[derive(Clone, Copy, Debug)]
-struct Bucket {
-    bound: f64,
-    /// Cumulative.
-    count: f64,
-    series: usize,
-}
-
 #[derive(Debug, Default)]
 pub struct Tally {
-    responses: Option<ByOutcome>,
-    timed: Option<ByOutcome>,
+    counts: Counts,
     time_sums: Option<ByOutcome>,
     /// Latency without a status passes for that of successes, but cannot stand in for a count of them.
     has_unsorted_times: bool,
-    /// By ascending bound.
-    buckets: Vec<Bucket>,
-    /// The series that count the latency of successes, each of which has a series for every bound.
+    buckets: Buckets,
+    /// The series that count the latency of successes, and those that sum it. Each should have one of the other, and
+    /// one for every bound.
     timed_series: usize,
-    arrivals: Option<f64>,
-    retries: Option<f64>,
-    retried_timeouts: Option<f64>,
-    client_aborts: Option<f64>,
+    summed_series: usize,
     averages: Vec<f64>,
-    in_flight: Option<f64>,
     queue_depth: Option<f64>,
     replicas: Option<f64>,
 }
@@ -52,156 +43,105 @@ pub struct Tally {
 /// What one scrape leaves for the next.
 #[derive(Clone, Debug, Default)]
 pub struct Carry {
-    in_flight: Option<f64>,
+    balance: Balance,
     average_seconds: Option<f64>,
-    /// Replies counted before their request left the gateway, as a stream's are.
-    early_replies: f64,
     bounds_seconds: Arc<[f64]>,
 }
 
-/// With no gauge to bound them, early replies are remembered up to this share of one scrape's attempts.
-const UNGAUGED_EARLY_SHARE: f64 = 0.25;
-
 impl Tally {
     pub fn add(&mut self, part: Part, amount: f64) {
-        let outcome = part.outcome.unwrap_or(Outcome::Success) as usize;
-        self.has_unsorted_times |= part.role == Role::LatencyCount && part.outcome.is_none();
-        self.timed_series +=
-            usize::from(part.role == Role::LatencyCount && part.outcome.is_none_or(Outcome::is_success));
+        let (outcome, counts) = (part.outcome.unwrap_or(Outcome::Success), &mut self.counts);
         let slot = match part.role {
-            Role::Responses => &mut self.responses.get_or_insert_default()[outcome],
-            Role::LatencyCount => &mut self.timed.get_or_insert_default()[outcome],
-            Role::LatencySum => &mut self.time_sums.get_or_insert_default()[outcome],
-            Role::LatencyBucket => {
-                let place = self.buckets.partition_point(|bucket| bucket.bound < part.bound);
-                if self.buckets.get(place).is_none_or(|bucket| bucket.bound != part.bound) {
-                    self.buckets.insert(place, Bucket { bound: part.bound, count: 0.0, series: 0 });
-                }
-                self.buckets[place].series += 1;
-                &mut self.buckets[place].count
+            Role::Responses => &mut counts.responses.get_or_insert_default()[outcome],
+            Role::Proxied => &mut counts.proxied.get_or_insert_default()[outcome],
+            Role::LatencyCount => {
+                self.has_unsorted_times |= part.outcome.is_none();
+                self.timed_series += usize::from(outcome.is_success());
+                &mut counts.timed.get_or_insert_default()[outcome]
             }
-            Role::Arrivals => self.arrivals.get_or_insert_default(),
-            Role::Retries => self.retries.get_or_insert_default(),
-            Role::RetriedTimeouts => self.retried_timeouts.get_or_insert_default(),
-            Role::ClientAborts => self.client_aborts.get_or_insert_default(),
-            Role::InFlight => self.in_flight.get_or_insert_default(),
+            Role::LatencySum => {
+                self.summed_series += usize::from(outcome.is_success());
+                &mut self.time_sums.get_or_insert_default()[outcome]
+            }
+            Role::LatencyBucket => return self.buckets.add(part.bound, amount),
+            Role::Arrivals => counts.arrivals.get_or_insert_default(),
+            Role::Retries => counts.retries.get_or_insert_default(),
+            Role::RetriedTimeouts => counts.retried_timeouts.get_or_insert_default(),
+            Role::ClientAborts => counts.client_aborts.get_or_insert_default(),
+            Role::Denied => counts.denied.get_or_insert_default(),
+            Role::InFlight => counts.in_flight.get_or_insert_default(),
             Role::QueueDepth => self.queue_depth.get_or_insert_default(),
             Role::ReplicasUp => self.replicas.get_or_insert_default(),
             Role::Replicas => return self.replicas = Some(amount.max(self.replicas.unwrap_or(0.0))),
             Role::AverageLatency => return self.averages.push(amount),
+            Role::Created => return,
         };
         *slot += amount;
     }
 
-    /// Requests, by whichever metric counts the most.
-    pub fn requests(&self) -> f64 {
-        let counted = [self.responses, self.timed].into_iter().flatten().map(|counts| counts.iter().sum());
-        counted.chain(self.arrivals).fold(0.0, f64::max)
-    }
-
-    pub fn successes(&self) -> f64 {
-        [self.responses, self.timed].iter().flatten().map(successes).fold(0.0, f64::max)
-    }
-
     /// Takes this scrape's gauges as the starting point, with no observation.
     pub fn restart(&self, preset: &Preset, carry: &mut Carry) {
-        carry.in_flight = self.in_flight;
+        carry.balance.restart(self.counts.in_flight);
         carry.average_seconds = self.average_seconds(preset);
-        // Any of those in flight may be a stream that was answered before this scrape.
-        carry.early_replies = self.in_flight.unwrap_or(0.0);
     }
 
-    pub fn observation(&self, span: Span, preset: &Preset, carry: &mut Carry) -> Observation {
+    pub fn observation(mut self, span: Span, preset: &Preset, carry: &mut Carry) -> Observation {
+        let counts = &self.counts;
         let ended =
-            self.responses.or(self.timed.filter(|_| !self.has_unsorted_times && preset.aborts != Aborts::Untimed));
-        let outcomes = ended.map(|ended| self.outcomes(&ended, preset.aborts, carry));
-        let ignored = ended.map_or(0.0, |ended| ended[Outcome::Ignored as usize]);
-        let unit = preset.latency.as_ref().map_or(1.0, |latency| latency.unit.seconds);
-        let timing = |pick: fn(&ByOutcome) -> f64| {
-            Some(Timing { count: pick(&self.timed?), sum_seconds: pick(&self.time_sums?) * unit })
+            counts.responses.or(counts.timed.filter(|_| !self.has_unsorted_times && preset.aborts != Aborts::Untimed));
+        let attempts = match ended {
+            Some(ended) => counts.attempts(ended, seconds(span.length()), preset, &mut carry.balance),
+            None => {
+                carry.balance.restart(counts.in_flight);
+                Attempts { arrivals: counts.arrivals, ..Attempts::default() }
+            }
         };
-        let latency = timing(successes)
-            .or_else(|| self.unaveraged(preset, outcomes.filter(|ended| ended.succeeded > 0.0)?.total(), carry));
-        let histogram = latency.and_then(|latency| self.histogram(latency, unit, carry));
-        let (histogram, near_timeout) =
-            if self.open_bucket().is_some() { (histogram, None) } else { (None, histogram) };
-        let observation = Observation {
+        let unit = preset.latency.as_ref().map_or(1.0, |latency| latency.unit.seconds);
+        let expired_wait = self.timing(unit, |all| all[Outcome::Abandoned] + all[Outcome::TimedOut]);
+        let is_whole = self.buckets.total().is_some();
+        let latency = self.backend_latency(&attempts, preset, unit);
+        // The buckets differ from the count when some have just appeared or were dropped.
+        let histogram = latency
+            .filter(|latency| self.buckets.total() == Some(latency.count))
+            .and_then(|latency| self.buckets.histogram(latency.sum_seconds, unit, &mut carry.bounds_seconds));
+        let (histogram, near_timeout) = if is_whole { (histogram, None) } else { (None, histogram) };
+        let latency = latency.or_else(|| self.unaveraged(&attempts, preset, carry));
+        carry.average_seconds = self.average_seconds(preset);
+        Observation {
             span,
             uncertain: false,
-            arrivals: self.arrivals.map(|arrivals| (arrivals - ignored).max(0.0)),
-            outcomes,
-            retries: self.retries,
-            in_flight: self.in_flight,
+            arrivals: attempts.arrivals,
+            outcomes: attempts.outcomes,
+            retries: self.counts.retries,
+            in_flight: self.counts.in_flight,
             queue_depth: self.queue_depth,
             replicas: self.replicas,
             latency,
             histogram,
             near_timeout,
-            expired_wait: timing(|all| all[Outcome::Abandoned as usize] + all[Outcome::TimedOut as usize]),
+            expired_wait,
+        }
+    }
+
+    fn timing(&self, unit_seconds: f64, pick: impl Fn(&ByOutcome) -> f64) -> Option<Timing> {
+        Some(Timing { count: pick(&self.counts.timed?), sum_seconds: pick(&self.time_sums?) * unit_seconds })
+    }
+
+    /// Of successes, without those that the gateway made itself. They are taken out of the buckets too.
+    fn backend_latency(&mut self, attempts: &Attempts, preset: &Preset, unit_seconds: f64) -> Option<Timing> {
+        let all =
+            self.timing(unit_seconds, ByOutcome::successes).filter(|_| self.summed_series == self.timed_series)?;
+        let (own, own_seconds) = if self.has_unsorted_times {
+            (if preset.latency.as_ref()?.includes_own_replies { attempts.own_replies } else { 0.0 }, 0.0)
+        } else {
+            let errors = self.timing(unit_seconds, |all| all[Outcome::ClientError])?;
+            let own = attempts.misfiled_own_replies.min(errors.count);
+            (own, own * errors.mean_seconds().unwrap_or(0.0))
         };
-        (carry.in_flight, carry.average_seconds) = (self.in_flight, self.average_seconds(preset));
-        observation
-    }
-
-    fn outcomes(&self, ended: &ByOutcome, aborts: Aborts, carry: &mut Carry) -> Outcomes {
-        let mut ended = *ended;
-        // An attempt that the gateway repeated had failed, but is not among the responses.
-        let retries = self.retries.unwrap_or(0.0);
-        // The last try's timeout is not retried, and is among them already.
-        let timeouts = (self.retried_timeouts.unwrap_or(0.0) - ended[Outcome::TimedOut as usize]).clamp(0.0, retries);
-        ended[Outcome::TimedOut as usize] += timeouts;
-        ended[Outcome::Failed as usize] += retries - timeouts;
-
-        let total: f64 = ended.iter().sum();
-        let mut settle = |missing: f64| {
-            let owed = missing - carry.early_replies;
-            carry.early_replies = (-owed).clamp(0.0, self.in_flight.unwrap_or(UNGAUGED_EARLY_SHARE * total));
-            owed.max(0.0)
-        };
-        let mut misfiled = self.client_aborts.unwrap_or(0.0);
-        match (aborts, self.arrivals) {
-            (Aborts::Unanswered, Some(arrivals)) => {
-                let newly_in_flight = self.in_flight.zip(carry.in_flight).map_or(0.0, |(now, before)| now - before);
-                ended[Outcome::Abandoned as usize] += settle(arrivals - total - newly_in_flight);
-            }
-            (Aborts::Untimed, _) => {
-                let unseen = settle(successes(&ended) - self.timed.as_ref().map_or(0.0, successes));
-                move_to_abandoned(&mut ended, Outcome::Success, unseen);
-            }
-            _ => {}
-        }
-        for filed_under in [Outcome::ClientError, Outcome::Failed, Outcome::Success] {
-            misfiled -= move_to_abandoned(&mut ended, filed_under, misfiled);
-        }
-        Outcomes {
-            succeeded: successes(&ended),
-            failed: ended[Outcome::Failed as usize],
-            timed_out: ended[Outcome::TimedOut as usize],
-            abandoned: ended[Outcome::Abandoned as usize],
-        }
-    }
-
-    fn open_bucket(&self) -> Option<&Bucket> {
-        self.buckets.last().filter(|last| last.bound == f64::INFINITY)
-    }
-
-    /// `None` if the buckets do not add up to the count, as when some have just appeared or were dropped.
-    ///
-    /// A bound that some series lack is left out, or their requests would all pass for slower than it.
-    fn histogram(&self, latency: Timing, unit_seconds: f64, carry: &mut Carry) -> Option<Histogram> {
-        self.buckets.first()?;
-        let by_count = Bucket { bound: f64::INFINITY, count: latency.count, series: self.timed_series };
-        let open = Some(self.open_bucket().unwrap_or(&by_count)).filter(|open| open.count == latency.count)?;
-        let finite = self.buckets.iter().filter(|bucket| bucket.bound < open.bound && bucket.series == open.series);
-        let buckets = finite.chain([open]);
-        let mut below = 0.0;
-        let own = buckets.clone().map(|bucket| bucket.count - std::mem::replace(&mut below, bucket.count));
-        let counts = own.map(|count| (count >= 0.0).then_some(count)).collect::<Option<_>>()?;
-        let bounds = buckets.map(|bucket| bucket.bound * unit_seconds);
-        if !bounds.clone().eq(carry.bounds_seconds.iter().copied()) {
-            carry.bounds_seconds = bounds.collect();
-        }
-        Some(Histogram { bounds_seconds: carry.bounds_seconds.clone(), counts, sum_seconds: latency.sum_seconds })
+        self.buckets.close(all.count, self.timed_series);
+        self.buckets.remove_fastest(own);
+        let rest = Timing { count: (all.count - own).max(0.0), sum_seconds: (all.sum_seconds - own_seconds).max(0.0) };
+        (!self.has_unsorted_times || own <= MOST_OWN_REPLIES * rest.count).then_some(rest)
     }
 
     fn average_seconds(&self, preset: &Preset) -> Option<f64> {
@@ -209,24 +149,13 @@ impl Tally {
         self.averages.iter().map(|gauge| (gauge - rounded_up_to / 2.0).max(0.0) * unit.seconds).reduce(|a, b| a + b)
     }
 
-    /// The mean latency that would move the average from its last value to this one in `count` requests.
+    /// The mean latency that would move the average from its last value to this one.
     ///
     /// The average itself remembers a storm for thousands of requests, which at a shed load is many minutes.
-    fn unaveraged(&self, preset: &Preset, count: f64, carry: &Carry) -> Option<Timing> {
+    fn unaveraged(&self, attempts: &Attempts, preset: &Preset, carry: &Carry) -> Option<Timing> {
+        let count = attempts.outcomes.filter(|ended| ended.succeeded > 0.0)?.total() - attempts.refused;
         let kept = (1.0 - 1.0 / f64::from(preset.average_latency.as_ref()?.requests.get())).powf(count);
         let mean = (self.average_seconds(preset)? - kept * carry.average_seconds?) / (1.0 - kept);
         (count > 0.0).then(|| Timing { count, sum_seconds: count * mean.max(0.0) })
     }
-}
-
-fn successes(counts: &ByOutcome) -> f64 {
-    counts[Outcome::Success as usize] + counts[Outcome::ClientError as usize]
-}
-
-/// Returns how many there were to move.
-fn move_to_abandoned(ended: &mut ByOutcome, from: Outcome, most: f64) -> f64 {
-    let moved = most.min(ended[from as usize]);
-    ended[from as usize] -= moved;
-    ended[Outcome::Abandoned as usize] += moved;
-    moved
 }

@@ -1,9 +1,11 @@
 //! Differencing, whatever the gateway. Each preset has its own tests among the integration tests.
 
+mod counters;
+
 use super::*;
 use crate::config::{Config, Layer};
 use crate::model::time::SECOND;
-use crate::model::{Sample, Selector, Series, Sink};
+use crate::model::{Millis, Observation, Sample, Selector, Series, Sink, Span};
 
 const SCRAPE: Millis = 15 * SECOND;
 const COUNTER: &str = "nginx_ingress_controller_requests";
@@ -30,12 +32,18 @@ fn push(ingest: &mut Ingest, name: &str, labels: &[(&str, &str)], values: &[f64]
 
 fn drain(ingest: &mut Ingest) -> Vec<Observation> {
     let mut observations = Vec::new();
-    ingest.drain(100 * SCRAPE, |news| {
+    ingest.drain(1000 * SCRAPE, |news| {
         if let News::Traffic { observations: all, .. } = news {
             observations.extend(all.iter().map(|(_, observation)| observation.clone()));
         }
     });
     observations
+}
+
+/// The short names of the routes that are known.
+fn routes(ingest: &Ingest) -> Vec<String> {
+    let matchers = ingest.matchers(ingest.catalog().readers(COUNTER)[0].0).unwrap_or_default();
+    matchers.into_iter().filter(|matcher| matcher.label != "namespace").flat_map(|matcher| matcher.values).collect()
 }
 
 /// Each observation's first and last scrape, successes and failures.
@@ -128,8 +136,15 @@ fn a_pod_scraped_by_two_jobs_is_counted_once() {
 fn a_series_without_a_status_is_reported_and_not_taken_for_success() {
     let mut ingest = ingest("");
     push(&mut ingest, COUNTER, &[("code", "500")], &[0.0, 100.0]);
-    assert_eq!(drain(&mut ingest), []);
-    assert!(ingest.unreadable().next().unwrap().ends_with("no status; see gateways.ingress-nginx.outcomes"));
+    assert!(matches!(drain(&mut ingest)[..], [Observation { arrivals: Some(100.0), outcomes: None, .. }]));
+    assert!(
+        ingest
+            .omissions()
+            .unreadable()
+            .next()
+            .unwrap()
+            .ends_with("no known status; see gateways.ingress-nginx.outcomes")
+    );
 }
 
 #[test]
@@ -165,21 +180,21 @@ fn series_that_are_gone_are_forgotten() {
     push(&mut ingest, COUNTER, &[("status", "200")], &[0.0, 100.0]);
     drain(&mut ingest);
     ingest.forget_before(2 * SCRAPE);
-    assert_eq!((ingest.bindings.len(), ingest.directory.entries().count()), (1, 1));
+    assert_eq!((ingest.series(), routes(&ingest).len()), (1 + limits::SERIES_PER_INSTANCE, 1));
     ingest.forget_before(3 * SCRAPE);
-    assert_eq!((ingest.bindings.len(), ingest.targets.len(), ingest.directory.entries().count()), (0, 0, 0));
+    assert_eq!((ingest.series(), routes(&ingest).len()), (0, 0));
 }
 
 #[test]
 fn a_reload_keeps_the_places_of_known_routes() {
-    let catalog = ingest("limits: {routes: 2}").catalog;
+    let catalog = ingest("limits: {routes: 2}").catalog().clone();
     let mut ingest = Ingest::new(catalog.clone(), Focus::Live(Default::default()));
     for names in [["cart", "pay", "junk-1", "junk-2"], ["junk-1", "junk-2", "cart", "pay"]] {
         names
             .iter()
             .for_each(|name| push(&mut ingest, COUNTER, &[("status", "200"), ("service", name)], &[0.0, 100.0]));
         drain(&mut ingest);
-        assert!(ingest.directory.entries().map(|entry| entry.profile.short_name()).eq(["cart", "pay"]));
+        assert_eq!(routes(&ingest), ["cart", "pay"]);
         ingest.restart_with(catalog.clone());
     }
 }
@@ -188,7 +203,7 @@ fn a_reload_keeps_the_places_of_known_routes() {
 fn a_route_that_is_read_in_part_is_withheld() {
     let mut ingest = ingest("");
     push(&mut ingest, COUNTER, &[("status", "200"), ("service", "web")], &[0.0, 100.0]);
-    let preset = ingest.catalog.readers(COUNTER)[0].0;
+    let preset = ingest.catalog().readers(COUNTER)[0].0;
     ingest.withhold(preset, &[("ingress".into(), "other".into())].into(), SCRAPE);
     assert_eq!(drain(&mut ingest).len(), 1);
     push(&mut ingest, COUNTER, &[("status", "200"), ("service", "web")], &[0.0, 100.0, 200.0]);
@@ -203,7 +218,8 @@ fn sums_name_their_routes_even_if_those_are_named_in_different_ways() {
     for service in ["web", ""] {
         push(&mut ingest, &format!("{LATENCY}_count"), &[("status", "200"), ("service", service)], &[0.0]);
     }
-    let requests = ingest.sum_requests(ingest.catalog.readers(COUNTER)[0].0, Span::new(0, SCRAPE), SCRAPE, 20 * SCRAPE);
+    let requests =
+        ingest.sum_requests(ingest.catalog().readers(COUNTER)[0].0, Span::new(0, SCRAPE), SCRAPE, 20 * SCRAPE);
     let labels = |request: &sums::SumRequest| -> Vec<_> {
         request.selectors[0].choice().unwrap().matchers.iter().map(|matcher| matcher.label.clone()).collect()
     };

@@ -73,6 +73,10 @@ impl Outcome {
         matches!(self, Self::Success | Self::ClientError)
     }
 
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Refused | Self::TimedOut | Self::Abandoned)
+    }
+
     /// From a code, or a class written as `5xx` or `5`.
     pub fn of_http(status: &[u8]) -> Option<Self> {
         Some(match status {

@@ -51,6 +51,8 @@ pub struct RouteProfile {
     pub hides_aborts: bool,
     /// Whether a rate limit shows only as less load.
     pub hides_refusals: bool,
+    /// Whether it is one call of a service mesh.
+    pub is_mesh_call: bool,
     pub settings: RouteSettings,
     /// The preset that found the route, and the first series that it found it by.
     pub preset: String,
@@ -58,11 +60,6 @@ pub struct RouteProfile {
 }
 
 impl RouteProfile {
-    /// Whether it is one call of a service mesh.
-    pub fn is_mesh_call(&self) -> bool {
-        matches!(&*self.preset, "istio" | "linkerd")
-    }
-
     /// The route's name without its namespace.
     pub fn short_name(&self) -> &str {
         let strip = |namespace: &str| self.id.route.strip_prefix(namespace)?.strip_prefix('/');

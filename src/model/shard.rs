@@ -64,7 +64,7 @@ impl Shard {
     /// A pool's figures need all its members, and a mesh's graph all its calls. One route may be both, so the two go
     /// to their scope's shard. Any other goes by its name, whatever its gateway.
     pub fn owns(self, profile: &RouteProfile) -> bool {
-        let is_joined = profile.settings.pool.is_some() || profile.is_mesh_call();
+        let is_joined = profile.settings.pool.is_some() || profile.is_mesh_call;
         self.owns_name(if is_joined { &profile.id.scope } else { &profile.id.route })
     }
 

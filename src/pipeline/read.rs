@@ -6,12 +6,18 @@ use super::census::Census;
 use crate::engine::Tuning;
 use crate::ingest::{Focus, Ingest, PresetId, Role, Sums};
 use crate::model::time::{SECOND, to_duration};
-use crate::model::{Matcher, Millis, Sample, Selector, Series, Sink, Span};
+use crate::model::{Choice, Matcher, Millis, Sample, Selector, Series, Sink, Span};
 use crate::source::{History, SourceError};
 
 /// A read waits for its sums for one part in this many of the time that it covers, and at least this long.
 const SUMS_PATIENCE_PARTS: Millis = 3;
 const LEAST_SUMS_PATIENCE: Millis = 2 * SECOND;
+
+/// Every exporter has a start time, so the gateway's own are asked for by name. With more instances than this, one
+/// restart that goes unseen is too small a part of the traffic to matter.
+const MOST_START_TIMES: usize = 200;
+/// Enough to find one with traffic.
+const MOST_MISNAMED: usize = 10;
 
 /// What a read went on without, and why.
 #[derive(Clone, Debug, Default)]
@@ -86,11 +92,36 @@ impl<H: History> Read<'_, H> {
         let selectors = metrics.iter().filter(|(_, role)| !role.counts_requests()).flat_map(|(metric, role)| {
             let is_summed = *role == Role::LatencyBucket && self.ingest.is_summed(id);
             let each = if is_summed { self.ingest.timeout_buckets(id, &matchers) } else { vec![matchers.clone()] };
-            each.into_iter().map(|matchers| raw(metric, matchers))
+            let required = || {
+                preset
+                    .required_labels(*role)
+                    .map(|(label, value)| Matcher { label: label.clone(), values: [value.clone()].into() })
+            };
+            each.into_iter()
+                .map(|matchers| raw(metric, matchers.into_iter().chain(required()).collect()))
+                .collect::<Vec<_>>()
         });
-        self.fetch(selectors.collect(), span).await?;
+        self.fetch(selectors.chain(self.start_times(id)).collect(), span).await?;
         self.ingest.withhold(id, &self.left_out.values, span.end);
         Ok(self.newest)
+    }
+
+    fn start_times(&self, id: PresetId) -> Option<Selector> {
+        let metric = self.ingest.catalog().presets()[id].start_time.as_ref()?.0.clone();
+        let values = Some(self.ingest.addresses(id)).filter(|all| (1..=MOST_START_TIMES).contains(&all.len()))?;
+        let matchers = vec![Matcher { label: "instance".to_owned(), values }];
+        Some(Selector::Raw(Choice { metric, matchers, route_labels: Vec::new() }))
+    }
+
+    /// Shows the ingest some of the metrics that count this preset's requests under a wrong name.
+    pub async fn misnamed(&mut self, id: PresetId, span: Span) {
+        let Some(misnamed) = self.ingest.catalog().presets()[id].setup.misnamed.clone() else { return };
+        let names = self.store.metric_names(misnamed.metrics.text(), span).await.unwrap_or_default();
+        let raw = |metric| Selector::Raw(Choice { metric, ..Choice::default() });
+        let selectors: Vec<_> =
+            names.into_iter().filter(|name| misnamed.metrics.matches(name)).take(MOST_MISNAMED).map(raw).collect();
+        // No verdict depends on it, and some stores take no pattern for a name.
+        _ = self.store.fetch(&selectors, span, self.tuning.step, self.ingest).await;
     }
 
     async fn fetch(&mut self, selectors: Vec<Selector>, span: Span) -> Result<(), SourceError> {

@@ -25,6 +25,7 @@ const REGROWTH: i64 = 32;
 const OVERLAP: Millis = 30 * SECOND;
 /// How often to look for a kind of gateway that is not there, while others are.
 const DISCOVERY_INTERVAL: Millis = MINUTE;
+const MISNAMED_INTERVAL: Millis = 10 * MINUTE;
 
 /// New settings are applied to this much of the past again, so that each series has a sample to be differenced from.
 const REREAD: Millis = 75 * SECOND;
@@ -60,6 +61,8 @@ pub struct Reader {
     /// Whether the last read came close enough to the present for samples to have been missing from it.
     has_caught_up: bool,
     censuses: Vec<Census>,
+    /// When misnamed metrics were last looked for.
+    searched_at: Option<Millis>,
     pub most_raw_histograms: usize,
     /// By the last read.
     pub left_out: LeftOut,
@@ -79,6 +82,7 @@ impl Reader {
             is_mid_read: false,
             has_caught_up: false,
             censuses: vec![Census::default(); presets],
+            searched_at: None,
             most_raw_histograms,
             left_out: LeftOut::default(),
             failing_queries: BTreeMap::new(),
@@ -89,7 +93,7 @@ impl Reader {
         self.cursors = vec![Cursor::default(); catalog.presets().len()];
         self.censuses = vec![Census::default(); catalog.presets().len()];
         self.failing_queries.clear();
-        self.has_caught_up = true;
+        (self.has_caught_up, self.searched_at) = (true, None);
         self.pipeline.reconfigure(catalog, tuning);
         (self.start, self.read_until) = (self.pipeline.time - REREAD, self.pipeline.time);
     }
@@ -179,6 +183,13 @@ impl Reader {
                 let newest = read.preset(preset, census, span, until).await?;
                 *cursor = Cursor { read_until: Some(end), newest_sample: cursor.newest_sample.max(newest) };
             }
+        }
+        let is_looking_back = matches!(read.ingest.focus(), Focus::These(_));
+        if !is_looking_back && self.searched_at.is_none_or(|time| end - time >= MISNAMED_INTERVAL) {
+            for preset in 0..cursors.len() {
+                read.misnamed(preset, Span::new(new.start.max(end - read.tuning.window), end)).await;
+            }
+            self.searched_at = Some(end);
         }
         let Read { samples, left_out, .. } = read;
         // It was not for their length that the longer chunks were refused.

@@ -74,6 +74,9 @@ impl Pipeline {
                     .iter_mut()
                     .for_each(|survey| all.clone().for_each(|(instance, one)| survey.observe(route, instance, one)));
             }
+            News::Doubt { route, instance, doubt } => {
+                survey.iter_mut().for_each(|one| one.doubt(route, instance, doubt))
+            }
             News::ServiceTime { route, observation } => engine.observe_service(route, observation),
             News::Histogram { route, span, histogram, is_service_time } => {
                 survey.iter_mut().filter(|_| !is_service_time).for_each(|one| one.observe_histogram(route, histogram));
@@ -102,7 +105,8 @@ impl Pipeline {
                  ignore its routes, raise the limit, or shard"
             )
         };
-        self.ingest.unreadable().map(str::to_owned).chain(self.ingest.limits_reached().map(explain)).collect()
+        let omissions = self.ingest.omissions();
+        omissions.unreadable().chain(omissions.doubted()).chain(self.ingest.limits_reached().map(explain)).collect()
     }
 
     /// Takes every step up to `time`.

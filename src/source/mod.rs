@@ -52,6 +52,11 @@ pub trait History {
         Ok(BTreeSet::new())
     }
 
+    /// The names of the metrics in `span` that match this regular expression, and perhaps others.
+    async fn metric_names(&self, _pattern: &str, _span: Span) -> Result<BTreeSet<String>, SourceError> {
+        Ok(BTreeSet::new())
+    }
+
     /// Whether it answers the selectors that add series up.
     fn evaluates(&self) -> bool {
         false
@@ -89,6 +94,10 @@ impl<H: History> History for &H {
 
     async fn label_values(&self, metric: &str, label: &str, span: Span) -> Result<BTreeSet<String>, SourceError> {
         (*self).label_values(metric, label, span).await
+    }
+
+    async fn metric_names(&self, pattern: &str, span: Span) -> Result<BTreeSet<String>, SourceError> {
+        (*self).metric_names(pattern, span).await
     }
 
     fn evaluates(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Samples held in memory, read from and written to OpenMetrics text with timestamps.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use flate2::bufread::MultiGzDecoder;
@@ -133,6 +133,17 @@ impl History for Recording {
         Ok(())
     }
 
+    async fn metric_names(&self, _: &str, _: Span) -> Result<BTreeSet<String>, SourceError> {
+        Ok(self
+            .series
+            .keys()
+            .map(|series| &*series.name)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(str::to_owned)
+            .collect())
+    }
+
     fn next_sample(&self, after: Millis) -> Option<Millis> {
         let next =
             |samples: &Vec<Sample>| Some(samples.get(samples.partition_point(|sample| sample.time <= after))?.time);
@@ -226,6 +237,10 @@ impl<H: History> History for Saving<H> {
             }
         }
         self.store.fetch(selectors, span, step, &mut Tee(sink, &self.copy)).await
+    }
+
+    async fn metric_names(&self, pattern: &str, span: Span) -> Result<BTreeSet<String>, SourceError> {
+        self.store.metric_names(pattern, span).await
     }
 
     fn replicas(&self) -> usize {

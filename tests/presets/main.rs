@@ -6,7 +6,9 @@
 mod applications;
 mod configured;
 mod meshes;
+mod outcomes;
 mod page;
 mod proxies;
 mod recorded;
+mod renamed;
 mod replay;

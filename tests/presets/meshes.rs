@@ -2,7 +2,7 @@
 
 use crate::page::Page;
 
-const ISTIO: (&str, &str) = ("istio_requests_total", "istio_request_duration_milliseconds");
+pub const ISTIO: (&str, &str) = ("istio_requests_total", "istio_request_duration_milliseconds");
 
 #[test]
 fn istio_counts_at_the_caller() {

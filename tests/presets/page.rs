@@ -53,10 +53,11 @@ impl Page {
 
     fn series(mut self, metric: &str, labels: &str, value_at: impl Fn(f64) -> f64) -> Self {
         let pairs = self.shared_labels.split_whitespace().chain(labels.split_whitespace());
-        let labels = pairs.map(|pair| pair.replacen('=', "=\"", 1) + "\"").collect::<Vec<_>>().join(",");
+        let quoted = pairs.map(|pair| format!(",\"{}\"", pair.replacen('=', "\"=\"", 1)));
+        let labels: String = quoted.collect();
         for elapsed in (0..=SECONDS).step_by(SCRAPE_SECONDS) {
             let value = value_at(f64::from(UPTIME_SECONDS + elapsed));
-            writeln!(self.text, "{metric}{{{labels}}} {value} {}", START + elapsed).unwrap();
+            writeln!(self.text, "{{\"{metric}\"{labels}}} {value} {}", START + elapsed).unwrap();
         }
         self
     }

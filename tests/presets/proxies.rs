@@ -182,7 +182,7 @@ fn kong_names_routes_as_its_ingress_controller_does() {
             .counter("kong_http_requests_total", "code=200 source=service consumer=web", 12.0)
             .counter("kong_http_requests_total", "code=200 source=service consumer=app", 8.0)
             .counter("kong_http_requests_total", "code=429 source=kong consumer=app", 10.0)
-            .timer("kong_request_latency_ms", "", 30.0, 70.0)
+            .timer("kong_request_latency_ms", "", 30.0, 20.0 * 70.0 / 30.0)
             .replay("")
             .assert_routes(&[("kong", route, "degraded", 30.0, 20.0, 0.07)]);
     }

@@ -10,6 +10,7 @@ pub type Expected<'a> = (&'a str, &'a str, &'a str, f64, f64, f64);
 
 pub struct Replay {
     rows: Vec<Value>,
+    pub log: String,
 }
 
 impl Replay {
@@ -23,10 +24,10 @@ impl Replay {
             .env_clear()
             .output()
             .unwrap();
-        let log = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && !log.contains("left out"), "{log}");
+        let log = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(output.status.success(), "{log}");
         let rows = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect();
-        Self { rows }
+        Self { rows, log }
     }
 
     pub fn last(&self, route: &str) -> &Value {
@@ -53,6 +54,7 @@ impl Replay {
     /// The last step has these routes and no others. A name of the form `namespace/name` implies its namespace.
     #[track_caller]
     pub fn assert_routes(&self, expected: &[Expected<'_>]) {
+        assert!(!self.log.contains("left out"), "{}", self.log);
         let end = self.rows.last().map(|row| &row["time"]);
         let rows: Vec<_> = self.rows.iter().filter(|row| Some(&row["time"]) == end).collect();
         let mut found: Vec<_> = rows.iter().map(|row| (row["gateway"].as_str(), row["route"].as_str())).collect();

@@ -197,7 +197,7 @@ impl History for Prometheus {
 
     /// From the index or, where a service lacks that call, from a query.
     async fn label_values(&self, metric: &str, label: &str, span: Span) -> Result<BTreeSet<String>, SourceError> {
-        match self.server().label_values(&self.client, metric, label, span).await {
+        match self.server().label_values(&self.client, ("=", metric), label, span).await {
             Err(SourceError::Invalid(_) | SourceError::TooLarge(_)) => {}
             outcome => return outcome,
         }
@@ -207,6 +207,10 @@ impl History for Prometheus {
         let mut take =
             |entry: Entry<'_>| usize::from(values.insert(entry.metric.label(label).unwrap_or("").to_owned()));
         self.server().query(&self.client, &query, &mut take).await.map(|()| values)
+    }
+
+    async fn metric_names(&self, pattern: &str, span: Span) -> Result<BTreeSet<String>, SourceError> {
+        self.server().label_values(&self.client, ("=~", pattern), "__name__", span).await
     }
 
     fn evaluates(&self) -> bool {

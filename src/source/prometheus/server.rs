@@ -142,7 +142,7 @@ impl Server {
     pub async fn label_values(
         &self,
         client: &Client,
-        metric: &str,
+        (operator, metric): (&str, &str),
         label: &str,
         span: Span,
     ) -> Result<BTreeSet<String>, SourceError> {
@@ -153,7 +153,7 @@ impl Server {
             .iter_mut()
             .for_each(|path| _ = path.pop_if_empty().extend(["api", "v1", "label", label, "values"]));
         let [start, end] = [span.start, span.end + SECOND - 1].map(|time| (time / SECOND).to_string());
-        let series = format!("{{__name__={}}}", serde_json::Value::from(metric));
+        let series = format!("{{__name__{operator}{}}}", serde_json::Value::from(metric));
         let own = [("match[]", &*series), ("start", &start), ("end", &end)];
         url.query_pairs_mut().extend_pairs(own).extend_pairs(self.parameters(Kind::Raw));
         let sent = api.inner().get(url).headers(headers).send().await;

@@ -34,7 +34,7 @@ pub enum Depth {
 /// One for each scope that has any.
 pub fn meshes(rows: &[Row]) -> Vec<Mesh<'_>> {
     let mut scopes: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.profile.is_mesh_call()) {
+    for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.profile.is_mesh_call) {
         scopes.entry(&row.profile.id.scope).or_default().push(index);
     }
     scopes.into_iter().map(|(scope, indices)| Mesh::new(scope, rows, indices)).collect()
