@@ -126,7 +126,8 @@ impl Gateway<'_> {
                 && other.profile.id.gateway < id.gateway
                 && other.instances == first.instances
         };
-        let other = watched.iter().find(is_copy).filter(|_| first_series.label("job") == Some(&id.gateway))?;
+        let is_named_by_job = first_series.label("job") == Some(&id.gateway);
+        let other = is_named_by_job.then(|| watched.iter().find(is_copy))??;
         let finding = format!(
             "Its instances are also scraped as {}, so each route is judged twice, and a pool counts it twice.",
             other.profile.id.gateway

@@ -96,6 +96,33 @@ fn it_says_what_each_gateway_lacks_and_which_rule_matches_nothing() {
 }
 
 #[test]
+#[ignore = "needs prometheus"]
+fn it_says_why_scrapes_and_series_are_left_out() {
+    let now = unix_seconds();
+    let series = |head: &str, value: &dyn Fn(i64) -> i64| -> String {
+        (0..60).map(|scrape| format!("{head} {} {}\n", value(scrape), now - 900 + 15 * scrape)).collect()
+    };
+    let responses =
+        |job| format!(r#"haproxy_backend_http_responses_total{{job="{job}",instance="a",proxy="app",code="2xx"}}"#);
+    let dipping = |scrape| 300 * scrape + if scrape == 30 { 450_000 } else { 900_000 };
+    let recording = [
+        series(&responses("reloading"), &|scrape| 300 * scrape),
+        series(&responses("summed"), &dipping),
+        series(r#"haproxy_process_start_time_seconds{job="reloading",instance="a"}"#, &|scrape| {
+            now - 900 + 60 * (scrape / 4)
+        }),
+        series(r#"envoy_cluster_example_com_upstream_rq_total{envoy_cluster_name="pay"}"#, &|scrape| 1 + scrape),
+        END.to_owned(),
+    ];
+    let report = run(&["doctor", "--prometheus", &Prometheus::holding(&recording.concat()).url()]).success();
+    let section = |title: &str| report.split("\n\n").find(|section| section.starts_with(title)).expect(&report);
+    assert_contains(section("Gateway reloading"), "for app, as the gateway restarted or reloaded");
+    assert_contains(section("Gateway summed"), "Left out 2 of");
+    assert_contains(section("Gateway summed"), "also scraped as reloading");
+    assert_contains(section("Not found"), "envoy_cluster_example_com_upstream_rq_total");
+}
+
+#[test]
 fn bash_completes_commands_and_flags() {
     let scratch = Scratch::new();
     let script = scratch.write("completions.bash", run(&["completions", "bash"]).success());
