@@ -72,9 +72,8 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: >-
-              {{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }}
-              went into a failure that does not end by itself.
+            summary: "{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} went into a failure that does not end by itself."
+            runbook_url: "http://localhost:9797/runbooks#separatrixsustainingfailure"
             description: &description |-
               {{- define "number" }}{{ $n := first . | value }}{{ printf (or (and (lt $n 10.0) "%.2g") "%.0f") $n }}{{ end }}
               {{- $scope := printf "scope=%q" $labels.scope }}
@@ -123,7 +122,6 @@ spec:
               http://localhost:9797/?scope={{ urlquery $labels.scope }}
               {{- with $labels.pool }}&pool={{ urlquery . }}
               {{- else }}&gateway={{ urlquery $labels.gateway }}&route={{ urlquery $labels.route }}{{ end }}
-            runbook_url: "http://localhost:9797/runbooks#separatrixsustainingfailure"
     # A group of its own, so that a thousand warnings cannot hold up a page.
     - name: separatrix-warnings
       rules:
@@ -140,7 +138,6 @@ spec:
             max without (gateway, route) (last_over_time(route:separatrix_verdict:troubled{pool!=""}[6h]) > 0)
             or last_over_time(route:separatrix_verdict:troubled{pool=""}[6h]) > 0
         # A warning needs its state throughout `for`. Only once it fires is it held until a better verdict.
-        # 5m outlasts a rollout or a restart, which mend themselves.
         - alert: SeparatrixDegraded
           expr: |-
             max without (gateway, route) (route:separatrix_verdict:troubled{pool!=""} == 3)
@@ -153,13 +150,10 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: >-
-              {{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }}
-              is failing.
+            summary: "{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} is failing."
+            runbook_url: "http://localhost:9797/runbooks#separatrixdegraded"
             description: *description
             page_url: *page_url
-            runbook_url: "http://localhost:9797/runbooks#separatrixdegraded"
-        # A trend is named at most 12m ahead. 2m lets an autoscaler act, and leaves most of that time.
         - alert: SeparatrixNearEdge
           expr: |-
             max without (gateway, route) (route:separatrix_verdict:troubled{pool!=""} == 1)
@@ -172,12 +166,10 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: >-
-              {{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }}
-              has little margin left.
+            summary: "{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} has little margin left."
+            runbook_url: "http://localhost:9797/runbooks#separatrixnearedge"
             description: *description
             page_url: *page_url
-            runbook_url: "http://localhost:9797/runbooks#separatrixnearedge"
     # Ranges of 3m ride out one lost scrape, and each `for` outlasts a restart of the daemon or of what it talks to.
     - name: separatrix-daemon
       rules:
@@ -230,21 +222,19 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: separatrix cannot read the gateways' metrics.
-            description: >-
-              On every replica, polls are failing or find no route, so a retry storm may go unreported.
-              The daemon's log has the error, and `separatrix doctor` says what is missing.
-            page_url: "http://localhost:9797/"
+            summary: "separatrix cannot read the gateways' metrics."
             runbook_url: "http://localhost:9797/runbooks#separatrixblind"
+            description: "Polls are failing or find no route, so a retry storm may go unreported. The daemon's log has the error, and `separatrix doctor` says what is missing."
+            page_url: "http://localhost:9797/"
         - alert: SeparatrixLimitReached
           expr: max by (cluster, shard, limit) (last_over_time(separatrix_limit_reached[3m])) == 1
           for: 2m
           labels:
             severity: warning
           annotations:
-            summary: separatrix is leaving routes out, at its limit on {{ $labels.limit }}.
-            description: A storm on those routes would go unreported. The daemon's log says what to change.
+            summary: "separatrix is leaving routes out, at its limit on {{ $labels.limit }}."
             runbook_url: "http://localhost:9797/runbooks#separatrixlimitreached"
+            description: "A storm on those routes would go unreported. The daemon's log says what to change."
         # The share of a gateway's routes that are stale: over all shards, each by the replica that sees most.
         - record: gateway:separatrix_route_stale:ratio
           expr: |-
@@ -257,8 +247,13 @@ spec:
               sum by (cluster, scope, gateway, shard, instance) (separatrix_gateway_routes)
             ))
         # A whole gateway's routes in each state. Shards are added up, and replicas are not.
+        # A route is unknown only to the replica that sees most, or a blind one would count every route a second time.
         - record: gateway_state:separatrix_routes:sum
-          expr: sum without (shard) (max by (cluster, scope, gateway, state, shard) (separatrix_gateway_routes))
+          expr: |-
+            sum without (shard) (
+                 min by (cluster, scope, gateway, state, shard) (separatrix_gateway_routes{state="unknown"})
+              or max by (cluster, scope, gateway, state, shard) (separatrix_gateway_routes)
+            )
         # 1 for a whole gateway's state, as one daemon would give it. With a shard missing it is not healthy.
         - record: gateway_state:separatrix_worst:is
           expr: |-

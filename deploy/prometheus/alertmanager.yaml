@@ -2,23 +2,27 @@
 # The receivers deliver nowhere until you give them an integration.
 route:
   receiver: platform-chat
-  # A cause that many routes share then makes one notification for each team.
+  # Warnings: a cause that many routes share makes one notification for each team.
   group_by: [alertname, cluster, scope, team]
   group_wait: 30s
-  group_interval: 5m
+  # An alert that joins a group, or fires again, waits up to this long.
+  group_interval: 1m
   repeat_interval: 4h
   routes:
     # One of these for each team. `namespace="shop"` works as well, where routes have no labels of their own.
     - matchers: [team="payments"]
       receiver: payments-chat
       routes:
-        - matchers: [severity="critical"]
+        - &page
+          matchers: [severity="critical"]
           receiver: payments-pager
+          # Each route pages by itself. In a group, a second storm would wait, and then join an acknowledged incident.
+          group_by: [alertname, cluster, scope, gateway, route, pool, route_namespace, team]
           group_wait: 10s
+          group_interval: 30s
     # A storm on a route that no team has claimed must still wake someone.
-    - matchers: [severity="critical"]
+    - <<: *page
       receiver: platform-pager
-      group_wait: 10s
 
 # By name and not by severity, so that these hold in a trial too.
 inhibit_rules:

@@ -112,6 +112,23 @@ tests:
     promql_expr_test:
       - {eval_time: 10m, expr: *minutes_paged, exp_samples: [{labels: '{route="r"}', value: 6}]}
 
+  - name: a blind replica neither ends a page, nor holds one, nor counts the routes a second time
+    interval: 1m
+    input_series:
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="r", instance="a"}', values: 1 0x2 1x4 0x2}
+      - {series: 'separatrix_route_state{state="healthy", gateway="g", route="r", instance="a"}', values: 0 1x2 0x4 1x2}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="r", instance="b"}', values: 1 0x10}
+      - {series: 'separatrix_route_state{state="healthy", gateway="g", route="r", instance="b"}', values: 0 1 0x9}
+      - {series: 'separatrix_route_state{state="unknown", gateway="g", route="r", instance="b"}', values: 0 0 1x9}
+      - {series: 'separatrix_gateway_routes{state="healthy", gateway="g", instance="a"}', values: _x11 1}
+      - {series: 'separatrix_gateway_routes{state="unknown", gateway="g", instance="a"}', values: _x11 0}
+      - {series: 'separatrix_gateway_routes{state="healthy", gateway="g", instance="b"}', values: _x11 0}
+      - {series: 'separatrix_gateway_routes{state="unknown", gateway="g", instance="b"}', values: _x11 1}
+    promql_expr_test:
+      # Minute 0, and minutes 4 to 8.
+      - {eval_time: 11m, expr: *minutes_paged, exp_samples: [{labels: '{route="r"}', value: 6}]}
+      - {eval_time: 11m, expr: "sum(gateway_state:separatrix_routes:sum)", exp_samples: [{labels: '{}', value: 1}]}
+
   - name: a route that changes hands in a storm leaves no page behind
     interval: 1m
     input_series:

@@ -11,7 +11,7 @@ use crate::ingest::{Focus, Ingest, Survey};
 use crate::model::time::{MINUTE, seconds, to_duration};
 use crate::model::words::{count, duration};
 use crate::model::{Choice, Millis, Sample, Selector, Series, Sink, Snapshot, Span};
-use crate::notify::post_everywhere;
+use crate::notify;
 use crate::pipeline::{Follower, Pipeline};
 use crate::source::{History, Scraper};
 
@@ -72,7 +72,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     };
     doctor::examine(&config, &look).into_iter().for_each(|section| report.add(section));
     if !config.alerting.urls.is_empty() {
-        let outcomes = post_everywhere(&config.alerting.urls, &["[]".to_owned()]).await;
+        let outcomes = notify::probe(&config.alerting.urls).await;
         let check = |(peer, outcome)| match outcome {
             Ok(()) => Check::new(Level::Ok, format!("{peer} takes alerts.")),
             Err(error) => Check::new(Level::Fail, format!("{peer}: {error}.")),

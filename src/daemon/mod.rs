@@ -30,7 +30,7 @@ use self::server::Shared;
 use self::status::Status;
 use crate::config::Config;
 use crate::model::{Millis, Snapshot};
-use crate::notify::{self, Ledger, Outbox};
+use crate::notify::{self, Ledger, Mailroom, Outbox};
 use crate::view::metrics::Health;
 
 #[derive(Debug, thiserror::Error)]
@@ -68,14 +68,21 @@ pub async fn run(
     let (status, watched) =
         watch::channel(Status { snapshot: None, health, config: Arc::new(config), stale_after: feed.stale_after() });
     let (outbox, to_post) = watch::channel(Outbox::default());
+    let (to_ledger, heard) = mpsc::unbounded_channel();
     let shared = Shared::new(watched.clone(), reloads);
-    let poller =
-        Poller { feed, status: status.clone(), trails: shared.trails.clone(), ledger: Ledger::default(), outbox };
+    let poller = Poller {
+        feed,
+        status: status.clone(),
+        trails: shared.trails.clone(),
+        ledger: Ledger::default(),
+        outbox,
+        heard,
+    };
 
     // On threads of their own, so that a long step delays no scrape, probe or alert.
     let server = tokio::spawn(listener::serve(socket, server::router(shared), watched));
     let report = move |peers| status.send_modify(|status| status.health.alertmanagers = peers);
-    tokio::spawn(notify::deliver_forever(to_post, now, report));
+    tokio::spawn(notify::deliver_forever(Mailroom { outbox: to_post, heard: to_ledger, now }, report));
     tokio::select! {
         () = stop => tracing::info!("stopping"),
         () = poller.run(reloader, requests, announce) => {}

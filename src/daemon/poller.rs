@@ -13,7 +13,7 @@ use super::status::Status;
 use crate::model::Snapshot;
 use crate::model::time::{floor_to, to_duration};
 use crate::model::words::printable;
-use crate::notify::{Condition, Ledger, Outbox, firing_anywhere};
+use crate::notify::{Condition, Heard, Ledger, Outbox};
 use crate::view::Trails;
 
 /// A poll that takes longer is dropped for a reload, and begun again after it.
@@ -25,6 +25,7 @@ pub struct Poller<F> {
     pub trails: Arc<RwLock<Trails>>,
     pub ledger: Ledger,
     pub outbox: watch::Sender<Outbox>,
+    pub heard: mpsc::UnboundedReceiver<Heard>,
 }
 
 impl<F: Feed> Poller<F> {
@@ -34,8 +35,6 @@ impl<F: Feed> Poller<F> {
         mut requests: mpsc::Receiver<Request>,
         mut announce: impl FnMut(&Snapshot),
     ) {
-        let urls = self.status.borrow().config.alerting.urls.clone();
-        self.ledger = Ledger::inheriting(firing_anywhere(&urls).await.unwrap_or_default());
         let mut notices = Notices::default();
         loop {
             // A reload may be the cure for a poll that hangs.
@@ -103,8 +102,11 @@ impl<F: Feed> Poller<F> {
             sees_fleet: self.feed.sees_fleet(),
             limits_reached: reached.map(|(limit, _)| *limit).collect(),
         };
-        let alerts = self.ledger.firing(status.now(), current, &condition, &status.config.tuning, alerting);
-        self.outbox.send_replace(Outbox { urls: alerting.urls.clone(), alerts });
+        while let Ok(heard) = self.heard.try_recv() {
+            self.ledger.hear(heard, alerting);
+        }
+        let alerts = self.ledger.alerts(status.now(), current, &condition, &status.config.tuning, alerting);
+        self.outbox.send_replace(Outbox { urls: alerting.urls.clone(), time: current.time, alerts: alerts.into() });
     }
 
     fn answer(&mut self, request: Request, reloader: Option<&Reloader>) {

@@ -2,62 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::delivery::LIFETIME;
-use super::{Alert, Alerting, Labels};
+use super::alert::{Alert, Heard, Labels, Listed};
+use super::catalog::{BLIND, LIMIT_REACHED, ROUTE_ALERTS, RouteAlert};
+use super::endings::Endings;
+use super::wording::{Alerting, Fault};
 use crate::engine::Tuning;
-use crate::model::time::{HOUR, MINUTE, to_text};
-use crate::model::words::{count, printable};
+use crate::model::time::HOUR;
 use crate::model::{Millis, RouteId, RouteProfile, Row, Shard, Snapshot, State};
-use crate::view::metrics::route_labels;
-use crate::view::{link_to_pool, link_to_route, prose};
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Kind {
-    name: &'static str,
-    pages: bool,
-    /// It fires once this state has held for this long,
-    state: State,
-    delay: Millis,
-    /// and ends on a verdict better than this.
-    lasts_through: State,
-}
-
-/// The same as in the rules that are shipped for Prometheus, where each delay has its reason.
-const KINDS: [Kind; 3] = [
-    Kind {
-        name: "SeparatrixSustainingFailure",
-        pages: true,
-        state: State::SustainingFailure,
-        delay: 0,
-        lasts_through: State::Recovering,
-    },
-    Kind {
-        name: "SeparatrixDegraded",
-        pages: false,
-        state: State::Degraded,
-        delay: 5 * MINUTE,
-        lasts_through: State::Recovering,
-    },
-    Kind {
-        name: "SeparatrixNearEdge",
-        pages: false,
-        state: State::NearSeparatrix,
-        delay: 2 * MINUTE,
-        lasts_through: State::NearSeparatrix,
-    },
-];
 
 /// With no verdict for this long, the route is taken to have been deleted.
 const LONGEST_SILENCE: Millis = 6 * HOUR;
-/// Longer than a restart of Prometheus.
-const BLIND_DELAY: Millis = 5 * MINUTE;
-/// The series of a rollout are forgotten within minutes, but those that were refused are already missed.
-const LIMIT_DELAY: Millis = 2 * MINUTE;
 
 #[derive(Debug)]
 struct Trouble {
     /// The alerts that are firing, each since when.
-    alerts: BTreeMap<&'static Kind, Millis>,
+    alerts: BTreeMap<&'static RouteAlert, Millis>,
     /// The last row that had a verdict.
     row: Row,
 }
@@ -76,41 +35,23 @@ pub struct Condition<'a> {
 #[derive(Debug, Default)]
 pub struct Ledger {
     troubles: BTreeMap<RouteId, Trouble>,
+    /// Route alerts that were firing before this daemon came, and whose routes it has not judged yet.
+    inherited: BTreeMap<Labels, Listed>,
     blind_since: Option<Millis>,
     limited_since: BTreeMap<&'static str, Millis>,
-    /// Alerts that were firing before this daemon started, and whose routes have had no verdict since.
-    inherited: BTreeMap<Labels, Millis>,
-    started: Option<Millis>,
+    endings: Endings,
 }
 
 impl Ledger {
-    /// With no history to read, a daemon would otherwise never renew or end what it posted before a restart.
-    pub fn inheriting(alerts: BTreeMap<Labels, Millis>) -> Self {
-        Self { inherited: alerts, ..Self::default() }
-    }
-
-    /// An alert that should be over is taken up too, so that the next step ends it.
-    fn adopt(&mut self, current: &Snapshot, is_trial: bool) {
-        let mut adopted = Vec::new();
-        for row in current.rows.iter().filter(|row| row.state != State::Unknown) {
-            for (kind, labels) in KINDS.iter().map(|kind| (kind, kind.labels(row, is_trial))) {
-                let Some(&since) = self.inherited.get(&labels) else { continue };
-                let new = || Trouble { alerts: BTreeMap::new(), row: row.clone() };
-                self.troubles.entry(row.profile.id.clone()).or_insert_with(new).alerts.insert(kind, since);
-                adopted.push(labels);
-            }
-        }
-        adopted.iter().for_each(|labels| _ = self.inherited.remove(labels));
-    }
-
     /// To be shown every step, so that after a restart it knows which recoveries follow a storm.
     pub fn observe(&mut self, snapshot: &Snapshot, tuning: &Tuning) {
         for row in snapshot.rows.iter().filter(|row| row.state != State::Unknown) {
             let mut alerts = self.troubles.remove(&row.profile.id).map(|trouble| trouble.alerts).unwrap_or_default();
             alerts.retain(|kind, _| row.state <= kind.lasts_through);
-            let is_due =
-                |kind: &&Kind| row.state == kind.state && row.time - row.state_since >= tuning.paced(kind.delay);
-            if let Some(kind) = KINDS.iter().find(is_due) {
+            let is_due = |kind: &&RouteAlert| {
+                row.state == kind.fires_on && row.time - row.state_since >= tuning.paced(kind.definition.delay)
+            };
+            if let Some(kind) = ROUTE_ALERTS.iter().find(is_due) {
                 alerts.entry(kind).or_insert(row.state_since);
             }
             if !alerts.is_empty() {
@@ -124,8 +65,23 @@ impl Ledger {
         self.troubles.retain(|_, trouble| is_kept(&trouble.row.profile));
     }
 
-    /// `current` is what is being served.
-    pub fn firing(
+    pub fn hear(&mut self, heard: Heard, alerting: &Alerting) {
+        match heard {
+            Heard::AlreadyFiring(listed) => _ = self.inherited.insert(listed.alert.labels.clone(), listed),
+            Heard::EndedElsewhere(alert) => {
+                self.inherited.remove(&alert.labels);
+                let unseen_since = |trouble: &&mut Trouble| {
+                    trouble.row.time <= alert.last_verdict && is_about(&alert.labels, &trouble.row)
+                };
+                for Trouble { alerts, row } in self.troubles.values_mut().filter(unseen_since) {
+                    alerts.retain(|kind, _| alerting.route_labels(&kind.definition, row) != alert.labels);
+                }
+            }
+        }
+    }
+
+    /// Those that are firing, pages first, and then those that have lately ended. `current` is what is being served.
+    pub fn alerts(
         &mut self,
         now: Millis,
         current: &Snapshot,
@@ -133,120 +89,110 @@ impl Ledger {
         tuning: &Tuning,
         alerting: &Alerting,
     ) -> Vec<Alert> {
-        // After that it would have lapsed, and taking it up would page again.
-        if now - *self.started.get_or_insert(now) > LIFETIME / 2 {
-            self.inherited.clear();
-        } else if !self.inherited.is_empty() {
-            self.adopt(current, alerting.trial);
-        }
         self.troubles.retain(|_, trouble| now - trouble.row.time < LONGEST_SILENCE);
+        for (labels, listed) in std::mem::take(&mut self.inherited) {
+            if !self.take_over(&listed, current, alerting) && now - listed.alert.last_verdict < LONGEST_SILENCE {
+                self.inherited.insert(labels, listed);
+            }
+        }
+        let mut alerts = self.route_alerts(current, alerting);
+        alerts.extend(self.daemon_alerts(now, current, condition, tuning, alerting));
+        alerts.sort_by_key(|alert| !kind_of(&alert.labels).is_some_and(|kind| kind.definition.pages));
+        let ends = self.endings.update(&alerts, now, tuning.step, |labels| seen_well(labels, current));
+        alerts.extend(ends);
+        alerts
+    }
+
+    /// Goes on with an inherited alert, or ends it, once its routes have a verdict. Says whether that is settled.
+    fn take_over(&mut self, listed: &Listed, current: &Snapshot, alerting: &Alerting) -> bool {
+        let Alert { labels, since, .. } = &listed.alert;
+        let Some(kind) = kind_of(labels) else { return true };
+        let mut rows = rows_about(labels, current);
+        let is_any_stale = rows.iter().any(|row| row.stale);
+        rows.retain(|row| row.state != State::Unknown);
+        let is_judged = !rows.is_empty() && !is_any_stale;
+        rows.retain(|row| alerting.route_labels(&kind.definition, row) == *labels);
+        // With other labels, a daemon's alert is from an earlier configuration. Anyone else's is not ours to end.
+        if is_judged && (listed.is_from_a_daemon || !rows.is_empty()) {
+            self.endings.remember(listed.alert.clone());
+        }
+        for row in rows.into_iter().filter(|row| row.state <= kind.lasts_through) {
+            let new = || Trouble { alerts: BTreeMap::new(), row: row.clone() };
+            self.troubles.entry(row.profile.id.clone()).or_insert_with(new).alerts.insert(kind, *since);
+        }
+        is_judged
+    }
+
+    fn route_alerts(&self, current: &Snapshot, alerting: &Alerting) -> Vec<Alert> {
         let mut groups: BTreeMap<Labels, Vec<(&Row, Millis)>> = BTreeMap::new();
         for Trouble { alerts, row } in self.troubles.values() {
             for (kind, &since) in alerts {
-                groups.entry(kind.labels(row, alerting.trial)).or_default().push((row, since));
+                groups.entry(alerting.route_labels(&kind.definition, row)).or_default().push((row, since));
             }
         }
-        let mut alerts: Vec<Alert> =
-            groups.into_iter().filter_map(|(labels, routes)| route_alert(labels, &routes, current, alerting)).collect();
+        let own = groups
+            .iter()
+            .filter_map(|(labels, routes)| alerting.route_alert(&kind_of(labels)?.definition, routes, current));
+        let held =
+            self.inherited.iter().filter(|(labels, listed)| listed.is_from_a_daemon && !groups.contains_key(*labels));
+        own.chain(held.map(|(_, listed)| listed.alert.clone())).collect()
+    }
 
+    fn daemon_alerts(
+        &mut self,
+        now: Millis,
+        current: &Snapshot,
+        condition: &Condition<'_>,
+        tuning: &Tuning,
+        alerting: &Alerting,
+    ) -> Vec<Alert> {
         let is_idle_shard = current.rows.is_empty() && condition.sees_fleet && condition.error.is_none();
         let is_blind = current.rows.iter().all(|row| row.stale) && !is_idle_shard;
         self.blind_since = is_blind.then(|| self.blind_since.unwrap_or(now));
-        let blind_since = self.blind_since.filter(|since| now - since >= tuning.paced(BLIND_DELAY));
-        alerts.extend(blind_since.map(|since| blind_alert(since, condition, alerting)));
-
         self.limited_since.retain(|limit, _| condition.limits_reached.contains(limit));
-        for &limit in &condition.limits_reached {
-            let since = *self.limited_since.entry(limit).or_insert(now);
-            let is_due = now - since >= tuning.paced(LIMIT_DELAY);
-            alerts.extend(is_due.then(|| limit_alert(since, limit, condition.shard, alerting)));
-        }
-        alerts
+        condition.limits_reached.iter().for_each(|limit| _ = self.limited_since.entry(limit).or_insert(now));
+
+        let fault = |since, limit, cause| Fault { since, shard: condition.shard, limit, cause };
+        let blind = self.blind_since.map(|since| (&BLIND, fault(since, None, condition.error)));
+        let limits =
+            self.limited_since.iter().map(|(&limit, &since)| (&LIMIT_REACHED, fault(since, Some(limit), None)));
+        let due = limits.chain(blind).filter(|(definition, fault)| now - fault.since >= tuning.paced(definition.delay));
+        due.map(|(definition, fault)| alerting.daemon_alert(definition, &fault, now)).collect()
     }
 }
 
-impl Kind {
-    /// Routes of one pool and one owner have the same labels, and so share an alert.
-    fn labels(&self, row: &Row, is_trial: bool) -> Labels {
-        let (profile, mut own) = (&row.profile, route_labels(row));
-        let severity = if self.pages && !is_trial { "critical" } else { "warning" };
-        own.retain(|(label, _)| profile.settings.pool.is_none() || !matches!(*label, "gateway" | "route"));
-        let namespace = profile.namespace.as_deref().map(|namespace| ("namespace", namespace));
-        owned(own.into_iter().chain(namespace).chain([("alertname", self.name), ("severity", severity)]))
+fn kind_of(labels: &Labels) -> Option<&'static RouteAlert> {
+    ROUTE_ALERTS.iter().find(|kind| labels.get("alertname").is_some_and(|name| name == kind.definition.name))
+}
+
+/// The route that an alert names. A pool's alert names only the scope.
+fn route_of(labels: &Labels) -> RouteId {
+    let label = |name| labels.get(name).cloned().unwrap_or_default();
+    RouteId { scope: label("scope"), gateway: label("gateway"), route: label("route") }
+}
+
+/// Whoever owns the route.
+fn is_about(labels: &Labels, row: &Row) -> bool {
+    let (id, label) = (&row.profile.id, |name| labels.get(name).map_or("", String::as_str));
+    id.scope == label("scope")
+        && match labels.get("pool") {
+            Some(pool) => row.profile.settings.pool.as_ref() == Some(pool),
+            None => id.gateway == label("gateway") && id.route == label("route"),
+        }
+}
+
+fn rows_about<'a>(labels: &Labels, current: &'a Snapshot) -> Vec<&'a Row> {
+    match labels.contains_key("pool") {
+        true => current.rows.iter().filter(|row| is_about(labels, row)).collect(),
+        false => current.row(&route_of(labels)).into_iter().collect(),
     }
 }
 
-fn owned<'a>(labels: impl IntoIterator<Item = (&'a str, &'a str)>) -> Labels {
-    labels.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-}
-
-/// It speaks of the worst of the routes.
-fn route_alert(labels: Labels, routes: &[(&Row, Millis)], current: &Snapshot, alerting: &Alerting) -> Option<Alert> {
-    let row = routes.iter().map(|&(row, _)| row).min_by_key(|row| row.state)?;
-    let id = &row.profile.id;
-    let (subject, link, sharing) = match &row.profile.settings.pool {
-        Some(pool) => {
-            let sharing =
-                format!("This alert stands for {} of the pool; the worst is {id}.", count(routes.len(), "route"));
-            (format!("Pool {}", printable(pool)), link_to_pool(&id.scope, pool), Some(sharing))
-        }
-        None => (id.to_string(), link_to_route(id), None),
-    };
-    let latest = current.row(id);
-    let (summary, silence) = match latest.is_none_or(|latest| latest.state == State::Unknown) {
-        true => {
-            let why =
-                latest.and_then(|latest| latest.evidence.first()).map_or("Its metrics have gone.", |why| &why.sentence);
-            let summary = format!("Last seen {}, with no verdict since {}.", row.state.name(), to_text(row.time));
-            (summary, Some(format!("{why} What follows is from the last verdict.")))
-        }
-        false => (prose::summary(row), None),
-    };
-    let is_confirmed = silence.is_none();
-    let description: Vec<String> = silence.into_iter().chain(sharing).chain(prose::reasons(row)).collect();
-    let since = routes.iter().map(|&(_, since)| since).min()?;
-    Some(Alert {
-        is_confirmed,
-        ..alert(labels, since, [format!("{subject}: {summary}"), description.join("\n")], &link, alerting)
-    })
-}
-
-/// Each shard has its own, or one that is well would end another's.
-fn own_labels(name: &str, shard: Shard) -> Labels {
-    let mut labels = owned([("alertname", name), ("severity", "warning")]);
-    labels.extend(shard.label().map(|index| ("shard".to_owned(), index)));
-    labels
-}
-
-fn limit_alert(since: Millis, limit: &str, shard: Shard, alerting: &Alerting) -> Alert {
-    let mut labels = own_labels("SeparatrixLimitReached", shard);
-    labels.insert("limit".to_owned(), limit.to_owned());
-    let texts = [
-        format!("separatrix is leaving routes out, at its limit on {limit}."),
-        "A storm on those routes would go unreported. The daemon's log says what to change.".to_owned(),
-    ];
-    alert(labels, since, texts, "", alerting)
-}
-
-fn blind_alert(since: Millis, condition: &Condition<'_>, alerting: &Alerting) -> Alert {
-    let labels = own_labels("SeparatrixBlind", condition.shard);
-    let cause = condition.error.unwrap_or("no known gateway's metrics have recent samples");
-    let texts = [
-        "separatrix has no fresh data for any route.".to_owned(),
-        format!("A storm would go unreported: {cause}. `separatrix doctor` says what is missing."),
-    ];
-    alert(labels, since, texts, "", alerting)
-}
-
-fn alert(labels: Labels, since: Millis, [summary, description]: [String; 2], link: &str, alerting: &Alerting) -> Alert {
-    let section = labels.get("alertname").map(|name| name.to_lowercase()).unwrap_or_default();
-    let annotations = [
-        ("summary", summary),
-        ("description", description),
-        ("page_url", format!("{}/{link}", alerting.external_url)),
-        ("runbook_url", format!("{}#{section}", alerting.runbook_url)),
-    ];
-    Alert { labels, annotations: annotations.into(), since, is_confirmed: true }
+/// The time of the present verdict, if that would end this alert.
+fn seen_well(labels: &Labels, current: &Snapshot) -> Option<Millis> {
+    let (kind, rows) = (kind_of(labels)?, rows_about(labels, current));
+    let worst = rows.iter().map(|row| row.state).min()?;
+    (worst > kind.lasts_through && worst != State::Unknown && !rows.iter().any(|row| row.stale)).then_some(current.time)
 }
 
 #[cfg(test)]

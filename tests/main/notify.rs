@@ -1,12 +1,16 @@
 //! Alerts that the daemon posts itself.
 
 use std::process::Command;
+use std::sync::Mutex;
+
+use serde_json::Value;
 
 use crate::support::alertmanager::Alertmanager;
 use crate::support::assert_contains;
 use crate::support::daemon::Daemon;
 use crate::support::faulty::{Fault, Faulty};
 use crate::support::fleet::{FAST_CONFIG, Fleet};
+use crate::support::http::Server;
 use crate::support::process::Process;
 use crate::support::prometheus::Prometheus;
 use crate::support::recording::{HOSTILE_NAME, Traffic, generate};
@@ -118,4 +122,65 @@ fn a_page_from_before_a_restart_is_taken_over_and_ended() {
     let config = scratch.write("config.yaml", FAST_CONFIG);
     let _daemon = Daemon::start(&["run", &fleet.flag(), "--config", &config, "--alertmanager", &alertmanager.url()]);
     assert_eq!(wait_for("its end", || alertmanager.notifications(PAGE).into_iter().nth(1))["status"], "resolved");
+}
+
+/// A Prometheus in which `shop/cart` is in a storm for these seconds from now.
+fn store(storm: std::ops::Range<i64>) -> Prometheus {
+    let now = unix_seconds();
+    let traffic = |time| if storm.contains(&(time - now)) { Traffic::STORM } else { Traffic::CALM };
+    Prometheus::holding(&generate("cart", now - 300..now + 900, 1, traffic))
+}
+
+/// Writing it again reloads a daemon that runs on it.
+fn configure(scratch: &Scratch, prometheus: &Prometheus, alertmanagers: &[String]) -> String {
+    let (url, urls) = (prometheus.url(), Value::from(alertmanagers));
+    let settings = format!("prometheus: {{url: '{url}'}}, alertmanager: {{urls: {urls}}}");
+    scratch.write("config.yaml", format!("{{step: 1s, window: 20s, backfill: 4m, {settings}}}"))
+}
+
+fn page(alertmanager: &Alertmanager) -> Option<Value> {
+    alertmanager.alerts().into_iter().find(|alert| alert["labels"]["alertname"] == PAGE)
+}
+
+#[test]
+#[ignore = "needs prometheus and alertmanager"]
+fn a_page_with_no_data_outlives_a_restart_of_either_side_and_a_peer_that_hangs() {
+    let (mut alertmanager, mut storming, scratch) = (Alertmanager::start(), store(-60..i64::MAX), Scratch::new());
+    let unanswered = Mutex::new(Vec::new());
+    let hung = Server::start(move |request| unanswered.lock().unwrap().push(request));
+    let config = configure(&scratch, &storming, &[hung.url(), alertmanager.url()]);
+    let daemon = Daemon::start(&["run", "--config", &config]);
+    wait_for("the page", || page(&alertmanager));
+
+    storming.stop();
+    let is_held = |page: &Value| page["annotations"]["description"].as_str().unwrap().contains("no verdict since");
+    let held = wait_for("the page to be held", || page(&alertmanager).filter(is_held));
+    alertmanager.restart();
+    assert_eq!(
+        wait_for("the page again", || page(&alertmanager))["annotations"]["last_verdict"],
+        held["annotations"]["last_verdict"]
+    );
+
+    daemon.terminate();
+    let left = page(&alertmanager).unwrap();
+    let _daemon = Daemon::start(&["run", "--config", &config]);
+    wait_until("a renewal", || page(&alertmanager).unwrap()["endsAt"] != left["endsAt"]);
+}
+
+#[test]
+#[ignore = "needs prometheus and alertmanager"]
+fn a_daemon_that_sees_calm_does_not_end_the_page_of_one_that_sees_the_storm() {
+    let (shared, witness) = (Alertmanager::start(), Alertmanager::start());
+    let (storming, calmed, files) = (store(-60..i64::MAX), store(-60..0), [Scratch::new(), Scratch::new()]);
+    let both = [shared.url(), witness.url()];
+    let _seeing = Daemon::start(&["run", "--config", &configure(&files[0], &storming, &both[..1])]);
+    let _other = Daemon::start(&["run", "--config", &configure(&files[1], &storming, &both)]);
+    let pages = [&shared, &witness].map(|alertmanager| wait_for("the page", || page(alertmanager)));
+
+    configure(&files[1], &calmed, &both);
+    wait_until("the other's end", || {
+        assert_eq!(page(&shared).expect("the page")["fingerprint"], pages[1]["fingerprint"]);
+        witness.notifications(PAGE).len() > 1
+    });
+    assert_eq!(shared.notifications(PAGE).len(), 1);
 }

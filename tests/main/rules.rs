@@ -168,6 +168,22 @@ fn the_example_wakes_the_owner_for_a_page_and_nobody_for_a_warning() {
 
 #[test]
 #[ignore = "needs alertmanager and amtool"]
+fn in_the_example_no_page_waits_in_the_group_of_another() {
+    let alertmanager = Alertmanager::with_config(|_| ROUTING.to_owned());
+    for team in ["team=payments", "team=other"] {
+        for subject in ["route=cart", "route=search", "pool=db"] {
+            let add = ["--alertmanager.url", &alertmanager.url(), "alert", "add", PAGE];
+            output("amtool", &[&add[..], &["severity=critical", team, subject]].concat());
+        }
+    }
+    let sizes = || alertmanager.groups().iter().map(|group| group["alerts"].as_array().unwrap().len()).collect();
+    let sizes: Vec<usize> =
+        wait_for("six pages", || Some(sizes()).filter(|all: &Vec<_>| all.iter().sum::<usize>() == 6));
+    assert_eq!(sizes, [1; 6]);
+}
+
+#[test]
+#[ignore = "needs alertmanager and amtool"]
 fn the_example_tells_each_trouble_once() {
     let alertmanager = Alertmanager::with_config(|_| ROUTING.to_owned());
     let sent = [

@@ -2,6 +2,9 @@ use std::sync::Arc;
 
 use super::*;
 use crate::model::State::*;
+use crate::model::time::MINUTE;
+use crate::notify::alert::Phase;
+use crate::notify::wording::owned;
 use crate::testing::row;
 
 const PAGE: &str = "SeparatrixSustainingFailure";
@@ -12,6 +15,8 @@ struct Watch {
     ledger: Ledger,
     time: Millis,
     alerting: Alerting,
+    /// The ends that the last step posted.
+    ended: Vec<Alert>,
 }
 
 impl Watch {
@@ -25,7 +30,10 @@ impl Watch {
                 rows: all.map(|row| Row { time: self.time, state_since, ..row }).collect(),
             };
             self.ledger.observe(&snapshot, &tuning);
-            self.ledger.firing(self.time, &snapshot, &Condition::default(), &tuning, &self.alerting)
+            let all = self.ledger.alerts(self.time, &snapshot, &Condition::default(), &tuning, &self.alerting);
+            let firing;
+            (self.ended, firing) = all.into_iter().partition(|alert| matches!(alert.phase, Phase::Ended { .. }));
+            firing
         };
         (0..minutes).map(step).reduce(|_, last| last).unwrap()
     }
@@ -63,8 +71,8 @@ fn a_page_lasts_until_the_route_is_seen_well() {
 fn a_page_with_no_verdict_says_so_and_ends_after_six_hours() {
     let mut watch = Watch::default();
     watch.run(1, &cart(SustainingFailure));
-    let summary = &watch.run(359, &[])[0].annotations["summary"];
-    assert_eq!(summary, "cart on edge: Last seen sustaining_failure, with no verdict since 1970-01-01T00:01:00Z.");
+    let description = &watch.run(359, &[])[0].annotations["description"];
+    assert!(description.starts_with("Last seen sustaining_failure, with no verdict since 1970-01-01T00:01:00Z."));
     assert!(watch.names(1, &[]).is_empty());
 }
 
@@ -102,7 +110,7 @@ fn a_pool_has_one_alert_for_each_owner() {
 fn blindness_is_reported_after_five_minutes_with_its_cause() {
     let mut ledger = Ledger::default();
     let mut at = |minute: Millis| {
-        ledger.firing(
+        ledger.alerts(
             minute * MINUTE,
             &Snapshot::default(),
             &Condition { error: Some("refused"), ..Condition::default() },
@@ -112,4 +120,62 @@ fn blindness_is_reported_after_five_minutes_with_its_cause() {
     };
     assert!(at(0).is_empty() && at(4).is_empty());
     assert!(at(5)[0].annotations["description"].contains("refused"));
+}
+
+/// A daemon that has just started, and finds the page that an earlier one raised for `cart`.
+fn restarted(change: impl FnOnce(&mut Listed)) -> Watch {
+    let alert = Watch::default().run(1, &cart(SustainingFailure)).remove(0);
+    let mut listed = Listed { alert: Alert { phase: Phase::Held, ..alert }, lapses_at: 0, is_from_a_daemon: true };
+    change(&mut listed);
+    let mut watch = Watch { time: 2 * MINUTE, ..Watch::default() };
+    watch.ledger.hear(Heard::AlreadyFiring(listed), &watch.alerting);
+    watch
+}
+
+#[test]
+fn a_page_from_before_a_restart_is_held_without_data_and_ends_only_on_good_news() {
+    let mut watch = restarted(|_| {});
+    for (rows, phase) in [(&[][..], Phase::Held), (&dark(), Phase::Held), (&cart(Degraded), Phase::Confirmed)] {
+        let page = watch.run(60, rows).remove(0);
+        assert_eq!((page.labels["alertname"].as_str(), page.since, page.phase), (PAGE, MINUTE, phase));
+    }
+    assert!(watch.names(2, &cart(Healthy)).is_empty() && watch.ended.len() == 2);
+    assert!(restarted(|_| {}).names(360, &[]).is_empty(), "a deleted route goes quiet");
+}
+
+#[test]
+fn a_page_with_earlier_labels_is_ended_but_that_of_a_rule_is_left_alone() {
+    for is_from_a_daemon in [true, false] {
+        let mut watch = restarted(|listed| {
+            listed.alert.labels.insert("team".to_owned(), "old".to_owned());
+            listed.is_from_a_daemon = is_from_a_daemon;
+        });
+        assert_eq!(watch.names(1, &dark()).len(), usize::from(is_from_a_daemon));
+        assert!(watch.names(2, &cart(Healthy)).is_empty());
+        assert_eq!(watch.ended.len(), usize::from(is_from_a_daemon));
+    }
+}
+
+#[test]
+fn a_page_that_another_daemon_has_ended_is_dropped_unless_the_storm_has_been_seen_since() {
+    for (rows, expected) in [(dark(), 0), (cart(Recovering), 1)] {
+        let mut watch = Watch::default();
+        watch.run(1, &cart(SustainingFailure));
+        let held = watch.run(1, &dark()).remove(0);
+        watch.run(1, &rows);
+        watch.ledger.hear(Heard::EndedElsewhere(held), &watch.alerting);
+        assert_eq!(watch.names(1, &rows).len(), expected);
+    }
+}
+
+#[test]
+fn an_end_claims_that_the_route_is_well_only_while_that_is_seen() {
+    let mut watch = Watch::default();
+    watch.run(1, &cart(SustainingFailure));
+    watch.run(2, &cart(Healthy));
+    assert_eq!(watch.ended[0].phase, Phase::Ended { at: 2 * MINUTE, seen_well: Some(3 * MINUTE) });
+    for rows in [dark(), cart(Degraded)] {
+        watch.run(1, &rows);
+        assert_eq!(watch.ended[0].phase, Phase::Ended { at: 2 * MINUTE, seen_well: None });
+    }
 }

@@ -15,8 +15,8 @@ const PROGRAMS: [&str; 2] = ["prometheus-alertmanager", "alertmanager"];
 
 pub struct Alertmanager {
     /// Before `files`, so that it stops writing before they are removed.
-    _process: Process,
-    _files: Scratch,
+    process: Option<Process>,
+    files: Scratch,
     _webhook: Server,
     notified: Arc<Mutex<Vec<Value>>>,
     pub address: SocketAddr,
@@ -43,19 +43,14 @@ impl Alertmanager {
             request.answer(200, "");
         });
         let (files, address) = (Scratch::new(), free_address());
-        let config = files.write("alertmanager.yaml", config(&format!("http://{}/", webhook.address)));
-        let is_installed = |program: &&str| Command::new(program).arg("--version").output().is_ok();
-        let mut process =
-            Process::start(Command::new(PROGRAMS.into_iter().find(is_installed).unwrap_or(PROGRAMS[0])).args([
-                format!("--config.file={config}"),
-                format!("--storage.path={}", files.path("data")),
-                format!("--web.listen-address={address}"),
-                // Or it gossips on every interface.
-                "--cluster.listen-address=".to_owned(),
-                "--log.level=warn".to_owned(),
-            ]));
-        process.wait_for("Alertmanager being ready", |_| answers_ok(address, "/-/ready").then_some(()));
-        Self { _process: process, _files: files, _webhook: webhook, notified, address }
+        files.write("alertmanager.yaml", config(&format!("http://{}/", webhook.address)));
+        Self { process: Some(launch(&files, address)), files, _webhook: webhook, notified, address }
+    }
+
+    /// It comes back with no alerts.
+    pub fn restart(&mut self) {
+        self.process = None;
+        self.process = Some(launch(&self.files, self.address));
     }
 
     pub fn url(&self) -> String {
@@ -71,4 +66,24 @@ impl Alertmanager {
     pub fn alerts(&self) -> Vec<Value> {
         serde_json::from_str(&http::get(self.address, "/api/v2/alerts").unwrap().body).unwrap()
     }
+
+    /// What it would notify of together: `{labels, receiver, alerts}`.
+    pub fn groups(&self) -> Vec<Value> {
+        serde_json::from_str(&http::get(self.address, "/api/v2/alerts/groups").unwrap().body).unwrap()
+    }
+}
+
+fn launch(files: &Scratch, address: SocketAddr) -> Process {
+    let is_installed = |program: &&str| Command::new(program).arg("--version").output().is_ok();
+    let mut process =
+        Process::start(Command::new(PROGRAMS.into_iter().find(is_installed).unwrap_or(PROGRAMS[0])).args([
+            format!("--config.file={}", files.path("alertmanager.yaml")),
+            format!("--storage.path={}", files.path("data")),
+            format!("--web.listen-address={address}"),
+            // Or it gossips on every interface.
+            "--cluster.listen-address=".to_owned(),
+            "--log.level=warn".to_owned(),
+        ]));
+    process.wait_for("Alertmanager being ready", |_| answers_ok(address, "/-/ready").then_some(()));
+    process
 }

@@ -1,5 +1,6 @@
 {{- /*
-The one source of the Prometheus rules. deploy/prometheus/rules.yaml is rendered from it, and is easier to read.
+The Prometheus rules. deploy/prometheus/rules.yaml is rendered from it, and is easier to read.
+An alert that the daemon can also post takes its severity, delay and texts from ../alerts.yaml.
 Text between backquotes is a template for Prometheus, which Helm passes on untouched.
 */}}
 
@@ -20,8 +21,7 @@ Text between backquotes is a template for Prometheus, which Helm passes on untou
 {{- $_ := set (ternary $fallbacks $addedToRoutes (has $name $own)) $name $value }}
 {{- end }}
 {{- $notOnSeries := concat (list "alertname" "alertstate" "severity") (keys $addedToRoutes | sortAlpha) | join ", " }}
-{{- $warning := dict "severity" "warning" }}
-{{- $page := dict "severity" (ternary "warning" "critical" (not (empty $alerts.trial))) }}
+{{- $shared := dict "alerts" (.Files.Get "alerts.yaml" | fromYaml) "trial" $alerts.trial "runbooks" $runbooks }}
 {{- $subject := `{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }}` -}}
 
 groups:
@@ -64,19 +64,13 @@ groups:
         expr: |-
           max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) == 1)
           or last_over_time(route:separatrix_storm:open{pool=""}[6h]) == 1
-        labels:
-          {{- merge dict $page $addedToRoutes | toYaml | nindent 10 }}
-        annotations:
-          summary: >-
-            {{ $subject }}
-            went into a failure that does not end by itself.
+        {{- include "separatrix.rules.shared" (list $shared "SeparatrixSustainingFailure" $subject $addedToRoutes) | nindent 8 }}
           description: &description |-
             {{- include "separatrix.rules.description" $cluster | nindent 12 }}
           page_url: &page_url |-
             {{ $url }}{{ `/?scope={{ urlquery $labels.scope }}
             {{- with $labels.pool }}&pool={{ urlquery . }}
             {{- else }}&gateway={{ urlquery $labels.gateway }}&route={{ urlquery $labels.route }}{{ end }}` }}
-          runbook_url: {{ print $runbooks "#separatrixsustainingfailure" | quote }}
 
   # A group of its own, so that a thousand warnings cannot hold up a page.
   - name: separatrix-warnings
@@ -96,7 +90,6 @@ groups:
           or last_over_time(route:separatrix_verdict:troubled{pool=""}[6h]) > 0
 
       # A warning needs its state throughout `for`. Only once it fires is it held until a better verdict.
-      # 5m outlasts a rollout or a restart, which mend themselves.
       - alert: SeparatrixDegraded
         expr: |-
           max without (gateway, route) (route:separatrix_verdict:troubled{pool!=""} == 3)
@@ -105,18 +98,10 @@ groups:
             route_or_pool:separatrix_verdict:last >= 2
           and ignoring ({{ $notOnSeries }})
             ALERTS{alertname="SeparatrixDegraded", alertstate="firing"}
-        for: 5m
-        labels:
-          {{- merge dict $warning $addedToRoutes | toYaml | nindent 10 }}
-        annotations:
-          summary: >-
-            {{ $subject }}
-            is failing.
+        {{- include "separatrix.rules.shared" (list $shared "SeparatrixDegraded" $subject $addedToRoutes) | nindent 8 }}
           description: *description
           page_url: *page_url
-          runbook_url: {{ print $runbooks "#separatrixdegraded" | quote }}
 
-      # A trend is named at most 12m ahead. 2m lets an autoscaler act, and leaves most of that time.
       - alert: SeparatrixNearEdge
         expr: |-
           max without (gateway, route) (route:separatrix_verdict:troubled{pool!=""} == 1)
@@ -125,21 +110,14 @@ groups:
             route_or_pool:separatrix_verdict:last >= 1
           and ignoring ({{ $notOnSeries }})
             ALERTS{alertname="SeparatrixNearEdge", alertstate="firing"}
-        for: 2m
-        labels:
-          {{- merge dict $warning $addedToRoutes | toYaml | nindent 10 }}
-        annotations:
-          summary: >-
-            {{ $subject }}
-            has little margin left.
+        {{- include "separatrix.rules.shared" (list $shared "SeparatrixNearEdge" $subject $addedToRoutes) | nindent 8 }}
           description: *description
           page_url: *page_url
-          runbook_url: {{ print $runbooks "#separatrixnearedge" | quote }}
 
   # Ranges of 3m ride out one lost scrape, and each `for` outlasts a restart of the daemon or of what it talks to.
   - name: separatrix-daemon
     rules:
-      {{- $daemonLabels := merge dict $warning $added | toYaml }}
+      {{- $daemonLabels := merge (dict "severity" "warning") $added | toYaml }}
       # In a store that holds several clusters, one that has gone quiet is missed for a day.
       - alert: SeparatrixAbsent
         expr: |-
@@ -188,26 +166,12 @@ groups:
               or last_over_time(separatrix_shards[3m]) and on ({{ $cluster }}) last_over_time(separatrix_routes[3m]) > 0
             )
           )
-        for: 5m
-        labels:
-          {{- $daemonLabels | nindent 10 }}
-        annotations:
-          summary: separatrix cannot read the gateways' metrics.
-          description: >-
-            On every replica, polls are failing or find no route, so a retry storm may go unreported.
-            The daemon's log has the error, and `separatrix doctor` says what is missing.
+        {{- include "separatrix.rules.shared" (list $shared "SeparatrixBlind" "" $added) | nindent 8 }}
           page_url: {{ print $url "/" | quote }}
-          runbook_url: {{ print $runbooks "#separatrixblind" | quote }}
 
       - alert: SeparatrixLimitReached
         expr: max by ({{ $cluster }}, shard, limit) (last_over_time(separatrix_limit_reached[3m])) == 1
-        for: 2m
-        labels:
-          {{- $daemonLabels | nindent 10 }}
-        annotations:
-          summary: {{ `separatrix is leaving routes out, at its limit on {{ $labels.limit }}.` }}
-          description: A storm on those routes would go unreported. The daemon's log says what to change.
-          runbook_url: {{ print $runbooks "#separatrixlimitreached" | quote }}
+        {{- include "separatrix.rules.shared" (list $shared "SeparatrixLimitReached" `{{ $labels.limit }}` $added) | nindent 8 }}
 
       # The share of a gateway's routes that are stale: over all shards, each by the replica that sees most.
       {{- $gateway := printf "%s, scope, gateway" $cluster }}
@@ -223,8 +187,13 @@ groups:
           ))
 
       # A whole gateway's routes in each state. Shards are added up, and replicas are not.
+      # A route is unknown only to the replica that sees most, or a blind one would count every route a second time.
       - record: gateway_state:separatrix_routes:sum
-        expr: sum without (shard) (max by ({{ $gateway }}, state, shard) (separatrix_gateway_routes))
+        expr: |-
+          sum without (shard) (
+               min by ({{ $gateway }}, state, shard) (separatrix_gateway_routes{state="unknown"})
+            or max by ({{ $gateway }}, state, shard) (separatrix_gateway_routes)
+          )
 
       # 1 for a whole gateway's state, as one daemon would give it. With a shard missing it is not healthy.
       - record: gateway_state:separatrix_worst:is
@@ -280,6 +249,26 @@ groups:
             Alerts that the daemon posts itself may not arrive, and those that were firing may resolve early.
             The daemon's log has the error.
           runbook_url: {{ print $runbooks "#separatrixdeliveryfailing" | quote }}
+{{- end }}
+
+{{- /*
+An alert's keys from alerts.yaml, ending inside its annotations. It takes what all such alerts share, the alert's name,
+what its summary is about, and labels to add.
+*/}}
+{{- define "separatrix.rules.shared" }}
+{{- $shared := index . 0 }}
+{{- $name := index . 1 }}
+{{- $alert := required (print $name " is not in alerts.yaml") (index $shared.alerts $name) }}
+{{- with $alert.for }}for: {{ . }}{{ "\n" }}{{ end -}}
+labels:
+  {{- $severity := ternary $alert.severity $alert.trialSeverity (empty $shared.trial) }}
+  {{- merge (dict "severity" $severity) (index . 3) | toYaml | nindent 2 }}
+annotations:
+  summary: {{ $alert.summary | replace "$subject" (index . 2) | quote }}
+  runbook_url: {{ print $shared.runbooks "#" (lower $name) | quote }}
+  {{- with $alert.description }}
+  description: {{ quote . }}
+  {{- end }}
 {{- end }}
 
 {{- /* The names of the routes' own labels, with spaces between. `team` is there for those who use the plain rules. */}}

@@ -1,0 +1,109 @@
+//! An alert's labels and annotations. The labels are those that the shipped rules give.
+
+use super::alert::{Alert, Labels, Phase};
+use super::catalog::Definition;
+use super::peers::AlertmanagerUrl;
+use crate::model::time::to_text;
+use crate::model::words::{count, printable};
+use crate::model::{Millis, Row, Shard, Snapshot, State};
+use crate::view::metrics::route_labels;
+use crate::view::{link_to_pool, link_to_route, prose};
+
+#[derive(Clone, Debug, Default)]
+pub struct Alerting {
+    pub urls: Vec<AlertmanagerUrl>,
+    /// Whether pages go out as warnings.
+    pub trial: bool,
+    pub external_url: String,
+    pub runbook_url: String,
+}
+
+pub fn owned<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Labels {
+    pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+impl Alerting {
+    /// Routes of one pool and one owner have the same labels, and so share an alert.
+    pub(super) fn route_labels(&self, definition: &Definition, row: &Row) -> Labels {
+        let (profile, mut own) = (&row.profile, route_labels(row));
+        own.retain(|(label, _)| profile.settings.pool.is_none() || !matches!(*label, "gateway" | "route"));
+        let namespace = profile.namespace.as_deref().map(|namespace| ("namespace", namespace));
+        self.labels(definition, own.into_iter().chain(namespace))
+    }
+
+    /// `routes` holds each one's last verdict, and since when it has had this alert. The text speaks of the worst.
+    pub(super) fn route_alert(
+        &self,
+        definition: &Definition,
+        routes: &[(&Row, Millis)],
+        current: &Snapshot,
+    ) -> Option<Alert> {
+        let has_verdict = |row: &Row| current.row(&row.profile.id).is_some_and(|now| now.state != State::Unknown);
+        let rows = || routes.iter().map(|&(row, _)| row);
+        let worst = rows().min_by_key(|row| row.state)?;
+        let id = &worst.profile.id;
+        let (subject, link, sharing) = match &worst.profile.settings.pool {
+            Some(pool) => {
+                let sharing =
+                    format!("This alert stands for {} of the pool; the worst is {id}.", count(routes.len(), "route"));
+                (format!("Pool {}", printable(pool)), link_to_pool(&id.scope, pool), Some(sharing))
+            }
+            None => (id.to_string(), link_to_route(id), None),
+        };
+        let lead = if has_verdict(worst) { prose::summary(worst) } else { silence(worst, current) };
+        let description: Vec<String> = sharing.into_iter().chain([lead]).chain(prose::reasons(worst)).collect();
+        Some(Alert {
+            labels: self.route_labels(definition, worst),
+            annotations: self.annotations(definition, &subject, &description.join("\n"), &link),
+            since: routes.iter().map(|&(_, since)| since).min()?,
+            last_verdict: rows().map(|row| row.time).max()?,
+            phase: if rows().any(has_verdict) { Phase::Confirmed } else { Phase::Held },
+        })
+    }
+
+    /// Each shard has its own, or one that is well would end another's.
+    pub(super) fn daemon_alert(&self, definition: &Definition, fault: &Fault<'_>, now: Millis) -> Alert {
+        let shard = fault.shard.label();
+        let own = [("shard", shard.as_deref()), ("limit", fault.limit)];
+        let cause = fault.cause.map(|cause| format!("\nThe last error: {cause}.")).unwrap_or_default();
+        let description = definition.description.to_owned() + &cause;
+        Alert {
+            labels: self.labels(definition, own.into_iter().filter_map(|(name, value)| Some((name, value?)))),
+            annotations: self.annotations(definition, fault.limit.unwrap_or_default(), &description, ""),
+            since: fault.since,
+            last_verdict: now,
+            phase: Phase::Confirmed,
+        }
+    }
+
+    fn labels<'a>(&self, definition: &Definition, own: impl Iterator<Item = (&'a str, &'a str)>) -> Labels {
+        owned(own.chain([("alertname", definition.name), ("severity", definition.severity(self.trial))]))
+    }
+
+    fn annotations(&self, definition: &Definition, subject: &str, description: &str, link: &str) -> Labels {
+        owned([
+            ("summary", definition.summary(subject).as_str()),
+            ("description", description),
+            ("page_url", &format!("{}/{link}", self.external_url)),
+            ("runbook_url", &format!("{}#{}", self.runbook_url, definition.name.to_lowercase())),
+        ])
+    }
+}
+
+/// Something that is wrong with the daemon itself.
+pub struct Fault<'a> {
+    pub since: Millis,
+    pub shard: Shard,
+    pub limit: Option<&'a str>,
+    pub cause: Option<&'a str>,
+}
+
+fn silence(last: &Row, current: &Snapshot) -> String {
+    let why = current.row(&last.profile.id).and_then(|now| now.evidence.first());
+    format!(
+        "Last seen {}, with no verdict since {}. {} What follows is from the last verdict.",
+        last.state.name(),
+        to_text(last.time),
+        why.map_or("Its metrics have gone.", |why| &why.sentence)
+    )
+}
