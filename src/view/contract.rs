@@ -15,14 +15,48 @@ pub enum Ruling {
     Held,
 }
 
-/// What one route did after the trigger was removed.
+/// What a row shows of its route.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Sight {
+    Failing,
+    /// The failures have stopped, which they also do when the requests have.
+    Clearing,
+    Serving,
+    /// Too few requests for a verdict.
+    Quiet,
+    WarmingUp,
+    /// A busy route has gone silent, or its data has.
+    Lost,
+}
+
+impl Sight {
+    /// A state outlasts its failure until it is sure. The contract is about the failure.
+    fn of(row: &Row) -> Self {
+        let says = |id: &str| row.evidence.iter().any(|evidence| evidence.id == id);
+        match row.state {
+            State::Degraded if says("clearing") => Self::Clearing,
+            State::SustainingFailure | State::Degraded => Self::Failing,
+            State::Recovering if says("load_held_down") => Self::Failing,
+            State::Unknown if says("idle") || says("too_few_requests") => Self::Quiet,
+            State::Unknown if says("warming_up") => Self::WarmingUp,
+            State::Unknown => Self::Lost,
+            State::Recovering | State::NearSeparatrix | State::Healthy => Self::Serving,
+        }
+    }
+}
+
+/// What one route did, from the start of the data.
 #[derive(Debug, Default)]
 struct Conduct {
+    latest: Option<Sight>,
+    last_verdict: Option<(Millis, Sight)>,
+    /// Since the trigger was removed.
     last_failing: Option<Millis>,
     /// Its rows from the deadline to the end of the lag: those that were serving, and why any had no verdict.
     serving_steps: Millis,
     doubt: Option<String>,
-    has_mattered: bool,
+    /// Whether it must be seen serving at the deadline. Only a route whose traffic faded while it was well need not.
+    is_bound: bool,
 }
 
 #[derive(Debug)]
@@ -36,20 +70,6 @@ pub struct Contract {
     time: Option<Millis>,
     /// Why the data may not be whole.
     pub doubt: Option<String>,
-}
-
-fn says(row: &Row, ids: &[&str]) -> bool {
-    row.evidence.iter().any(|evidence| ids.contains(&evidence.id))
-}
-
-/// A state outlasts its failure until it is sure. The contract is about the failure.
-fn is_failing(row: &Row) -> bool {
-    match row.state {
-        State::SustainingFailure => true,
-        State::Degraded => !says(row, &["clearing"]),
-        State::Recovering => says(row, &["load_held_down"]),
-        _ => false,
-    }
 }
 
 impl Contract {
@@ -70,15 +90,25 @@ impl Contract {
         let time = snapshot.time;
         self.time = Some(time).filter(|_| !snapshot.rows.is_empty()).or(self.time);
         let is_decisive = (self.deadline + 1..=self.deadline + self.lag).contains(&time);
-        for row in snapshot.rows.iter().filter(|_| time >= self.trigger_removed - self.lag) {
-            let conduct = self.routes.entry(row.profile.id.clone()).or_default();
-            conduct.has_mattered |= time <= self.deadline + self.lag && !says(row, &["idle", "too_few_requests"]);
-            if is_failing(row) {
-                conduct.last_failing = Some(time);
-            } else if is_decisive && row.state == State::Unknown {
-                conduct.doubt = row.evidence.first().map(|why| why.sentence.clone());
-            } else if is_decisive {
-                conduct.serving_steps += 1;
+        let is_after_trigger = time >= self.trigger_removed - self.lag;
+        for row in &snapshot.rows {
+            let (conduct, sight) = (self.routes.entry(row.profile.id.clone()).or_default(), Sight::of(row));
+            let before = conduct.latest.replace(sight);
+            conduct.is_bound = match sight {
+                _ if time > self.deadline + self.lag => conduct.is_bound,
+                Sight::Quiet => conduct.is_bound && (is_after_trigger || before != Some(Sight::Serving)),
+                Sight::WarmingUp => conduct.is_bound || is_after_trigger,
+                Sight::Lost => conduct.is_bound || is_after_trigger || before != Some(Sight::Quiet) && !row.stale,
+                Sight::Failing | Sight::Clearing | Sight::Serving => true,
+            };
+            if row.state != State::Unknown {
+                conduct.last_verdict = Some((time, sight));
+            }
+            match sight {
+                Sight::Failing if is_after_trigger => conduct.last_failing = Some(time),
+                Sight::Clearing | Sight::Serving if is_decisive => conduct.serving_steps += 1,
+                _ if is_decisive => conduct.doubt = row.evidence.first().map(|why| why.sentence.clone()),
+                _ => {}
             }
         }
     }
@@ -89,7 +119,7 @@ impl Contract {
             self.routes.iter().filter_map(|(id, conduct)| self.judge(id, conduct)).collect();
         findings.extend(self.doubt.clone().map(|reason| (Ruling::CannotTell, reason)));
         findings.sort_by_key(|(ruling, _)| *ruling);
-        let judged = self.routes.values().filter(|conduct| conduct.has_mattered).count();
+        let judged = self.routes.values().filter(|conduct| conduct.is_bound).count();
         let deadline = to_text(self.deadline);
         let (ruling, headline) = match findings.first().map_or(Ruling::Held, |(ruling, _)| *ruling) {
             Ruling::Broken => {
@@ -119,6 +149,8 @@ impl Contract {
 
     fn judge(&self, id: &RouteId, conduct: &Conduct) -> Option<(Ruling, String)> {
         let after = |time: Millis| duration(seconds((time - self.trigger_removed).max(0)));
+        // Its last verdict, if the data goes on without one.
+        let lost_after = conduct.last_verdict.filter(|&(time, _)| Some(time) < self.time);
         Some(match conduct.last_failing {
             Some(time) if time > self.deadline + self.lag => {
                 (Ruling::Broken, format!("{id} was still failing {} after the trigger was removed.", after(time)))
@@ -130,14 +162,21 @@ impl Contract {
                     format!("{id} was last seen failing after {}, and verdicts lag by up to {lag}.", after(time)),
                 )
             }
-            _ if conduct.has_mattered && conduct.serving_steps < self.lag / self.step => (
+            _ if let Some((time, Sight::Failing | Sight::Clearing)) = lost_after => {
+                (Ruling::CannotTell, format!("{id} failed, and has not been seen serving since {}.", to_text(time)))
+            }
+            _ if conduct.is_bound && conduct.serving_steps < self.lag / self.step => (
                 Ruling::CannotTell,
                 format!(
                     "{id} has no verdict at the deadline. {}",
                     conduct.doubt.as_deref().unwrap_or("It has no data.")
                 ),
             ),
-            Some(time) => (Ruling::Held, format!("{id} was serving again within {}.", after(time + self.step))),
+            Some(time) => {
+                let unseen = lost_after.map(|(last, _)| format!(" It has no verdict after {}.", to_text(last)));
+                let within = after(time + self.step);
+                (Ruling::Held, format!("{id} was serving again within {within}.{}", unseen.unwrap_or_default()))
+            }
             None => return None,
         })
     }
@@ -151,7 +190,12 @@ mod tests {
 
     /// A letter for each step of 15 s, from the trigger's removal. Recovery may take a minute.
     fn ruling(routes: &[&str]) -> Ruling {
-        let mut contract = Contract::new(0, 60_000, &Tuning::default());
+        ruling_from(0, routes)
+    }
+
+    /// The stories begin this many steps before the trigger's removal.
+    fn ruling_from(steps_before: Millis, routes: &[&str]) -> Ruling {
+        let mut contract = Contract::new(15_000 * steps_before, 60_000, &Tuning::default());
         for index in 0..routes.iter().map(|story| story.len()).max().unwrap() {
             let time = 15_000 * index as Millis;
             let at = |(name, story): (usize, &&str)| {
@@ -160,10 +204,13 @@ mod tests {
                     b'c' => (State::Degraded, "clearing"),
                     b'L' => (State::Recovering, "load_held_down"),
                     b'?' => (State::Unknown, "stale_data"),
+                    b't' => (State::Unknown, "traffic_stopped"),
+                    b'w' => (State::Unknown, "warming_up"),
                     b'i' => (State::Unknown, "idle"),
                     _ => (State::Healthy, "serving"),
                 };
-                Some(Row { evidence: vec![Evidence::stated(id, "")], ..row(&name.to_string(), state, time) })
+                let stale = id == "stale_data";
+                Some(Row { stale, evidence: vec![Evidence::stated(id, "")], ..row(&name.to_string(), state, time) })
             };
             contract.observe(&Snapshot { time, rows: routes.iter().enumerate().filter_map(at).collect() });
         }
@@ -180,5 +227,18 @@ mod tests {
             assert_eq!(ruling(&[unsure, "hhhhhhhhh"]), Ruling::CannotTell, "{unsure}");
         }
         assert_eq!([ruling(&["hhhhhh"]), ruling(&["iiiiiiiii"])], [Ruling::CannotTell; 2]);
+    }
+
+    #[test]
+    fn a_route_that_went_out_of_sight_before_the_deadline_did_not_come_back() {
+        let beside_a_healthy_one = |story| ruling_from(8, &[story, &"h".repeat(18)]);
+        let idle = |start: &str| format!("{start:i<18}");
+        let lost = [idle("hSS"), idle("hhtt"), idle("wwtt"), idle("hh??"), idle("hSc"), idle("hSSSSSSSSSSSScc")];
+        for story in lost.iter().map(String::as_str).chain(["hSS", "hhh", "hSS???"]) {
+            assert_eq!(beside_a_healthy_one(story), Ruling::CannotTell, "{story}");
+        }
+        for story in [&idle("hhh"), &idle("hSSh"), &idle("ww"), "wwii?", "hSttiiiihhhhhhhhhh", "hSSSSSSSSShhhhhhtt"] {
+            assert_eq!(ruling_from(8, &[story, &"h".repeat(18)]), Ruling::Held, "{story}");
+        }
     }
 }
