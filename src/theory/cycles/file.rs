@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::{Call, Graph, Service};
+use super::graph::{Call, Graph, Service};
 use crate::model::quantity;
 use crate::model::words::excerpt;
 

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Call, Graph, Service};
+use super::graph::{Call, Graph, Service};
 use crate::model::{Figure, RouteProfile, Row, State};
 use crate::stats::median;
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Finding, Status};
+use super::finding::{Finding, Status};
 use crate::model::time::to_text;
 use crate::model::words::number;
 use crate::model::{Estimate, Figure, Millis, Row, State};

@@ -1,6 +1,7 @@
 //! The retry contract, one rule to a function.
 
-use super::{Finding, Layer, Policy, Status};
+use super::finding::{Finding, Status};
+use super::policy::{Layer, Policy};
 use crate::model::words::{duration, excerpt};
 
 /// Faults that may be gone a moment later, as HTTP, gRPC, Envoy, nginx and HAProxy name them.
