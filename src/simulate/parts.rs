@@ -16,8 +16,8 @@ pub struct Backend {
     pub service_scv: f64,
     #[serde(default, rename = "service_law")]
     pub law: Law,
-    /// How many may wait.
-    #[serde(default = "Backend::long_queue", deserialize_with = "quantity::count")]
+    /// How many may wait. A file cannot say 0, which stands for its silence until `Scenario::or_assumed_queue`.
+    #[serde(default, deserialize_with = "quantity::count")]
     pub queue_limit: usize,
     #[serde(default)]
     pub when_full: WhenFull,
@@ -52,11 +52,6 @@ impl Backend {
             backlog_slowdown: 1.0,
             drop_seconds: None,
         }
-    }
-
-    /// Linux's default for a listening socket.
-    fn long_queue() -> usize {
-        4096
     }
 
     pub fn capacity_rate(&self) -> f64 {
@@ -95,6 +90,9 @@ pub struct Clients {
     /// Whether a 503 is retried.
     #[serde(default = "yes")]
     pub retry_refusals: bool,
+    /// Whether a rate limit's 429 is.
+    #[serde(default)]
+    pub retry_rate_limited: bool,
     /// The share that leave early, for reasons of their own, and do not come back.
     #[serde(skip)]
     pub hang_up_share: f64,
@@ -124,6 +122,7 @@ impl Clients {
             jitter: false,
             retry_budget: None,
             retry_refusals: true,
+            retry_rate_limited: false,
             hang_up_share: 0.0,
         }
     }
@@ -143,7 +142,7 @@ pub struct Conditions {
     pub slowdown: f64,
     /// The share of attempts that fail at once.
     pub error_share: f64,
-    /// A rate limit at the gateway. Clients do not retry its 429.
+    /// A rate limit at the gateway. It answers 429.
     pub admit_rate: Option<f64>,
 }
 

@@ -18,6 +18,9 @@ const DEFAULT_RUNS: [f64; 2] = [10.0, 100.0];
 const MOST_RUNS: usize = 100_000;
 /// With fewer after the trigger, chance would decide whether a run has recovered.
 const LEAST_WATCHED_REQUESTS: f64 = 200.0;
+/// A queue that holds less than one timeout's work is itself a defence, which must not be assumed. Beyond a few, its
+/// length changes how long a backlog takes to drain, and seldom whether.
+const ASSUMED_QUEUE_TIMEOUTS: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -98,6 +101,19 @@ impl Scenario {
             "watch_for",
         ];
         key.rsplit('.').next().is_some_and(|name| TIMES.contains(&name))
+    }
+
+    /// Gives a queue to a scenario that names none.
+    pub fn or_assumed_queue(mut self) -> Self {
+        if self.backend.queue_limit == 0 {
+            let length = ASSUMED_QUEUE_TIMEOUTS * self.clients.timeout_seconds * self.backend.capacity_rate();
+            self.backend.queue_limit = length.round().clamp(1.0, MOST_PENDING) as usize;
+        }
+        self
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.guards != Guards::default()
     }
 
     pub fn fresh_rate(&self) -> f64 {

@@ -56,6 +56,29 @@ fn a_refusal_says_why_and_its_status_says_whose_fault_it_is() {
 }
 
 #[test]
+fn what_an_answer_says_that_it_assumed_is_what_it_did_assume() {
+    for command in [
+        "simulate --rate 8 --service-time 60ms --client-timeout 1s --runs 1 --defence none",
+        "model kingman --rate 8 --service-time 60ms",
+        "model fold --load 0.5",
+        "model retries retries.yaml --set logical_requests= --set backlog_slowdown=",
+    ] {
+        let (mut silent, text) = (answer(command, &[]), ask(command, &[]).success());
+        let assumed = silent["assumptions"].take();
+        let setting = |one: &serde_json::Value| {
+            let [key, value, meaning] = ["key", "value", "meaning"].map(|field| one[field].as_str().unwrap());
+            assert!(text.lines().any(|line| line.starts_with(key) && line.ends_with(meaning)), "{key}: {text}");
+            format!(" --set {key}={value}")
+        };
+        let settings: String = assumed.as_array().unwrap().iter().map(setting).collect();
+        let mut explicit = answer(&format!("{command}{settings}"), &[]);
+        assert_ne!(explicit["assumptions"].take(), assumed);
+        assert_eq!(explicit, silent, "{command}");
+    }
+    assert_contains(&ask("model kingman --rate 80 --service-time 60ms", &[]).failure(1), "assumed: workers 1,");
+}
+
+#[test]
 fn a_services_name_stays_text() {
     let scratch = Scratch::new();
     let graph =

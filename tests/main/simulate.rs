@@ -1,5 +1,7 @@
 //! `separatrix simulate`
 
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use serde_json::Value;
 
 use crate::support::assert_contains;
@@ -186,4 +188,54 @@ fn a_live_route_is_measured_from_the_calm_before_its_storm() {
     let found = answer(question, &["--prometheus", &prometheus.url()]);
     assert_within(&entry(&found["parameters"], "key", "rate")["value"], 79.0..=81.0);
     assert_eq!(found["defences"][0]["recovery_share"], 0.0);
+}
+
+#[test]
+fn a_large_route_is_not_saved_by_the_queue_that_was_assumed() {
+    let question = "simulate --rate 4000 --workers 400 --service-time 60ms --client-timeout 1.5s --client-attempts 3 \
+                    --runs 1 --defence none --set trigger.at=1s --set watch_for=20s";
+    let found = answer(question, &[]);
+    assert_eq!(found["defences"][0]["recovery_share"], 0.0);
+    assert_eq!(entry(&found["assumptions"], "key", "backend.queue_limit")["value"], "50000");
+}
+
+#[test]
+fn clients_that_retry_a_429_make_more_attempts() {
+    let question = "simulate simulate.yaml --runs 1 --defence none --stall 0s --set guards.rate_limit=40";
+    let attempts = |more| answer(question, more)["defences"][0]["tail_attempt_rate"].clone();
+    assert_within(&attempts(&[]), 80.0..=88.0);
+    // Of 84/s, 40/s get through. That is 172/s if all do so at once, and 206/s if every attempt has the same chance.
+    assert_within(&attempts(&["--set=clients.retry_rate_limited=true"]), 172.0..=206.0);
+}
+
+#[test]
+fn an_edge_is_where_set_finds_it_whatever_is_varied_and_whatever_the_defence() {
+    let mut rng = Pcg64Mcg::seed_from_u64(1);
+    let ranges = [
+        ("backend.workers", "1..40", ""),
+        ("growth", "0.2..3", ""),
+        ("trigger.lasts", "0s..20s", "s"),
+        ("clients.timeout", "200ms..20s", "s"),
+        ("backend.service_time", "10ms..300ms", "s"),
+        ("guards.max_in_flight", "1..5000", ""),
+    ];
+    let mut brackets = 0;
+    for (key, range, unit) in ranges {
+        let question = format!(
+            "simulate --rate {} --workers 4 --service-time 100ms --client-timeout 1s --client-attempts {} --stall 5s \
+             --runs 3 --seed {} --set trigger.at=10s --set watch_for=1m --defence one-retry,rate-limit",
+            rng.random_range(20..32),
+            rng.random_range(3..6),
+            rng.random::<u16>(),
+        );
+        for edge in answer(&question, &["--find-edge", &format!("{key}={range}")])["results"].as_array().unwrap() {
+            brackets += usize::from(edge["recovers_at"].is_number() && edge["sustains_at"].is_number());
+            for side in ["recovers_at", "sustains_at"].into_iter().filter(|side| edge[side].is_number()) {
+                let again = answer(&question, &["--set", &format!("{key}={}{unit}", edge[side])]);
+                let share = number(&defence(&again, edge["name"].as_str().unwrap())["recovery_share"]);
+                assert_eq!(share > 0.5, side == "recovers_at", "{question}: {key}, {edge}");
+            }
+        }
+    }
+    assert!(brackets >= 2 * ranges.len(), "{brackets}");
 }

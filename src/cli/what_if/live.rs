@@ -5,16 +5,14 @@ use config::{Map, Value};
 use crate::cli::Failure;
 use crate::cli::past::PastArgs;
 use crate::config::{Layer, Question};
-use crate::model::quantity::{parse_number, parse_time, time_text};
+use crate::model::quantity::time_text;
 use crate::model::time::MINUTE;
 use crate::model::{Estimate, Millis, Row, Span};
 use crate::simulate::{Calibration, Parameter, Scenario};
-use crate::view::what_if::simulation::{Origin, Provenance};
+use crate::view::what_if::{Origin, Provenance};
 
 /// With the backfill before it, enough to find calm ahead of a failure that is going on.
 const HISTORY: Millis = 30 * MINUTE;
-/// No gateway shows the backend's queue. A longer one changes how long a backlog takes to drain, and seldom whether.
-const ASSUMED_QUEUE_TIMEOUTS: f64 = 5.0;
 /// No gamma law is burstier than a scenario allows.
 const MOST_SCV: f64 = 100.0;
 
@@ -82,14 +80,7 @@ impl Live {
             };
             Layer::setting("the route's data", key, text)
         };
-        let question = self.asked.clone().over(self.measured.iter().map(layer));
-        let time = |key| parse_time(&question.text_of(key)?);
-        let workers = question.text_of("backend.workers").and_then(|text| parse_number(&text));
-        let length = || {
-            Some((ASSUMED_QUEUE_TIMEOUTS * time("clients.timeout")? * workers? / time("backend.service_time")?).ceil())
-        };
-        let queue = length().map(|length| Layer::setting("the assumed queue", "backend.queue_limit", length));
-        question.over(queue)
+        self.asked.clone().over(self.measured.iter().map(layer))
     }
 
     pub fn provenance(&self, scenario: &Scenario) -> Provenance {
@@ -111,7 +102,7 @@ impl Live {
             let (provenance, interval) = match measured {
                 _ if self.asked.text_of(key).is_some() => ("given", None),
                 Some(estimate) => (estimate.provenance.name(), estimate.interval),
-                None => ("assumed", None),
+                None => (Origin::ASSUMED, None),
             };
             Origin { key, value, provenance, interval }
         };

@@ -1,22 +1,24 @@
 //! `separatrix model`
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{AnswerArgs, QuestionArgs};
+use super::answer::AnswerArgs;
+use super::question::{QuestionArgs, assumed};
 use crate::cli::Failure;
 use crate::cli::past::PastArgs;
 use crate::cli::settings::Settings;
-use crate::config::Layer;
 use crate::ingest::Focus;
 use crate::model::time::{HOUR, MINUTE};
-use crate::model::words::{count, excerpt};
+use crate::model::words::excerpt;
 use crate::model::{Millis, Snapshot};
 use crate::theory::cycles::mesh::meshes;
 use crate::theory::cycles::{Cut, Graph};
 use crate::theory::{capacity, cycles, fold, kingman, retries};
-use crate::view::what_if as view;
+use crate::view::what_if::{self as view, assumptions};
 
 /// A day has its quiet and its busy hours, and with luck a failure.
 const HISTORY: Millis = 24 * HOUR;
@@ -91,9 +93,10 @@ impl Kingman {
             ("--timeout", "timeout", self.timeout.as_deref()),
             ("--attempts", "attempts", self.attempts.as_deref()),
         ];
-        let question: kingman::Question = self.question.question(flags)?.parse()?;
-        let answer = question.answer().map_err(Failure::Impossible)?;
-        self.answer.printer()?.show(&answer, &view::kingman::sheet(&question, &answer))
+        let asked = self.question.question(flags)?;
+        let (question, assumed): (kingman::Question, _) = (asked.parse()?, assumed(&asked, assumptions::KINGMAN));
+        let answer = question.answer().map_err(|why| Failure::Impossible(assumptions::append_to(why, &assumed)))?;
+        self.answer.printer()?.show_assuming(&answer, view::kingman::sheet(&question, &answer), &assumed)
     }
 }
 
@@ -110,15 +113,16 @@ struct Fold {
 
 impl Fold {
     fn run(&self) -> Result<(), Failure> {
-        let question: fold::Question = self.question.question([("--load", "load", self.load.as_deref())])?.parse()?;
+        let asked = self.question.question([("--load", "load", self.load.as_deref())])?;
+        let (question, assumed): (fold::Question, _) = (asked.parse()?, assumed(&asked, assumptions::FOLD));
         let answer = question.answer().map_err(Failure::Usage)?;
-        self.answer.printer()?.show(&answer, &view::fold::sheet(&question, &answer))
+        self.answer.printer()?.show_assuming(&answer, view::fold::sheet(&question, &answer), &assumed)
     }
 }
 
 #[derive(clap::Args)]
 struct Capacity {
-    /// A load test's table, with columns for concurrency or offered load, throughput, and perhaps latency
+    /// A load test: a table of load and throughput, Locust's stats_history.csv, k6's CSV output, or wrk's reports
     #[arg(required_unless_present = "route", conflicts_with_all = ["route", "PastArgs"])]
     table: Option<PathBuf>,
     /// Or this route's history, by default its last day
@@ -132,30 +136,30 @@ struct Capacity {
 
 impl Capacity {
     async fn run(&self) -> Result<(), Failure> {
-        /// Enough to see a pattern.
-        const LINES_SHOWN: usize = 3;
+        #[derive(Serialize)]
+        struct Json {
+            #[serde(flatten)]
+            answer: capacity::Answer,
+            notes: Vec<String>,
+        }
         let printer = self.answer.printer()?;
-        let answer = if let Some(path) = &self.table {
+        let (answer, notes) = if let Some(path) = &self.table {
             Settings::new(None, []).start()?;
             let at = |fault: String| Failure::Usage(format!("{}: {fault}", path.display()));
-            let (points, kind, complaints) = capacity::read_load_test(&Layer::text(path)?).map_err(at)?;
-            if let Some(shown) = complaints.chunks(LINES_SHOWN).next() {
-                let said = format!("{} could not be read: {}", count(complaints.len(), "line"), shown.join("; "));
-                if complaints.len() >= points.len() {
-                    return Err(at(said));
-                }
-                tracing::warn!("{said}");
-            }
-            capacity::of_table(points, kind).map_err(at)?
+            let file = File::open(path).map_err(|error| at(format!("cannot be read: {error}")))?;
+            let test = capacity::read_load_test(BufReader::new(file)).map_err(at)?;
+            test.unread.in_words().inspect(|said| tracing::warn!("{said}"));
+            (capacity::of_table(test.points, test.load_kind).map_err(at)?, test.notes)
         } else {
             let (mut history, config) = (capacity::History::default(), self.past.settings(None).start()?);
             let row = self
                 .past
                 .rows(self.route.as_deref().unwrap_or_default(), &config, HISTORY, |row| history.observe(row))
                 .await?;
-            history.answer().map_err(|why| Failure::Impossible(format!("{}: {why}", row.profile.id)))?
+            (history.answer().map_err(|why| Failure::Impossible(format!("{}: {why}", row.profile.id)))?, Vec::new())
         };
-        printer.show(&answer, &view::capacity::sheet(&answer))
+        let sheet = view::capacity::sheet(&answer, &notes);
+        printer.show(&Json { answer, notes }, &sheet)
     }
 }
 
@@ -239,7 +243,8 @@ struct Retries {
 
 impl Retries {
     async fn run(&self) -> Result<(), Failure> {
-        let (policy, printer): (retries::Policy, _) = (self.question.question([])?.parse()?, self.answer.printer()?);
+        let asked = self.question.question([])?;
+        let (policy, printer): (retries::Policy, _) = (asked.parse()?, self.answer.printer()?);
         let mut answer = policy.answer(None).map_err(Failure::Usage)?;
         if let Some(route) = &self.route {
             let (mut observed, mut settings) = (retries::Observed::default(), self.past.settings(None));
@@ -250,7 +255,8 @@ impl Retries {
         } else if self.past.is_given() {
             return Err(Failure::Usage("expected --route NAME, to say which route to measure".to_owned()));
         }
-        let shown = printer.show(&answer, &view::retries::sheet(&answer));
+        let shown =
+            printer.show_assuming(&answer, view::retries::sheet(&answer), &assumed(&asked, assumptions::RETRIES));
         // A reader that has left must not turn a breach into a pass.
         if answer.status == retries::Status::Holds {
             shown

@@ -1,5 +1,6 @@
 //! The values that `--sweep` and `--find-edge` give to one key.
 
+use super::question::assignment;
 use crate::config::Layer;
 use crate::model::quantity::{parse_number, parse_time, time_text};
 
@@ -19,8 +20,7 @@ pub struct Range {
 impl Range {
     /// `KEY=LOW..HIGH`, `KEY=LOW..HIGH:STEPS` or `KEY=A,B,C`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (key, values) =
-            super::assignment(text).map_err(|_| "expected KEY=LOW..HIGH or KEY=A,B,C, such as growth=1..2")?;
+        let (key, values) = assignment(text).map_err(|_| "expected KEY=LOW..HIGH or KEY=A,B,C, such as growth=1..2")?;
         let (values, steps) = values
             .split_once(':')
             .map_or((&*values, Some(DEFAULT_STEPS)), |(values, steps)| (values, steps.trim().parse().ok()));

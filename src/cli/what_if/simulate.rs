@@ -1,28 +1,21 @@
 //! `separatrix simulate`
 
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
 
+use super::answer::AnswerArgs;
+use super::lab::{Lab, scenario};
 use super::live::Live;
+use super::question::{QuestionArgs, assumed};
 use super::range::Range;
-use super::{AnswerArgs, QuestionArgs};
 use crate::cli::Failure;
 use crate::cli::past::PastArgs;
-use crate::cli::progress::Progress;
 use crate::config::{Layer, Question};
-use crate::model::words::excerpt;
-use crate::simulate::defences::{self, Defence, NONE};
-use crate::simulate::ensemble;
-use crate::simulate::{Scenario, search};
+use crate::simulate::Scenario;
 use crate::view::GatewayKind;
 use crate::view::defence::Site;
-use crate::view::what_if::simulation::{self, Comparison, Trial};
-use crate::view::what_if::study::{self, Found, Step, Study};
-
-/// More than fit on a screen.
-const MOST_DEFENCES: usize = 50;
-/// Each holds a run in memory.
-const MOST_THREADS: usize = 64;
+use crate::view::what_if::simulation::{self, Comparison};
+use crate::view::what_if::study::{self, Study};
+use crate::view::what_if::{Premise, assumptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -122,7 +115,7 @@ pub async fn run(args: &Args) -> Result<(), Failure> {
     asked.clone().over([stand_in]).parse::<Scenario>()?;
     let live = match &args.route {
         Some(route) => {
-            let facts = QuestionArgs { file: None, set: Vec::new() }.question(args.facts())?;
+            let facts = QuestionArgs::default().question(args.facts())?;
             Some(Live::measure(&args.past, route, &facts, asked.clone()).await?)
         }
         None if args.past.is_given() => {
@@ -134,116 +127,27 @@ pub async fn run(args: &Args) -> Result<(), Failure> {
     if ["rate", "backend.service_time", "clients.timeout"].iter().any(|key| question.text_of(key).is_none()) {
         return Err(Failure::Usage("expected a file with rate, backend.service_time and clients.timeout, or --rate, --service-time and --client-timeout, or --route".to_owned()));
     }
-    let base: Scenario = question.parse()?;
-    let provenance = live.as_ref().map(|live| live.provenance(&base));
-    let lab = Lab::new(question, own, &base, args)?;
+    let varied = args.sweep.as_ref().or(args.find_edge.as_ref());
+    let premise = premise(&question, live.as_ref(), varied)?;
+    let lab = Lab::new(question, own, &args.defence, varied.is_some(), args.threads)?;
     if let Some(range) = &args.sweep {
-        let study = Study { provenance, key: range.key.clone(), is_time: range.is_time, results: lab.sweep(range)? };
-        printer.show(&study, &study::sweep(&base, &study))
+        let study = Study { premise, key: range.key.clone(), is_time: range.is_time, results: lab.sweep(range)? };
+        printer.show(&study, &study::sweep(&study))
     } else if let Some(range) = &args.find_edge {
-        let study =
-            Study { provenance, key: range.key.clone(), is_time: range.is_time, results: lab.find_edges(range)? };
-        printer.show(&study, &study::edges(&base, &study))
+        let study = Study { premise, key: range.key.clone(), is_time: range.is_time, results: lab.find_edges(range)? };
+        printer.show(&study, &study::edges(&study))
     } else {
         let site = args.site(live.as_ref());
-        let comparison = Comparison::new(&base, lab.compare()?, provenance, site.as_ref(), !args.defence.is_empty());
-        printer.show(&comparison, &simulation::sheet(&base, &comparison, site.as_ref()))
+        let comparison = Comparison::new(premise, lab.compare()?, site.as_ref(), !args.defence.is_empty());
+        printer.show(&comparison, &simulation::sheet(&comparison, site.as_ref()))
     }
 }
 
-/// One question, and the defences to put to it.
-struct Lab {
-    question: Question,
-    /// The file's own, as changes to it.
-    own: Vec<(String, Layer)>,
-    names: Vec<String>,
-    threads: usize,
-}
-
-impl Lab {
-    fn new(question: Question, own: Vec<(String, Layer)>, base: &Scenario, args: &Args) -> Result<Self, Failure> {
-        let own_names: Vec<String> = own.iter().map(|(name, _)| name.clone()).collect();
-        let standard: Vec<String> = defences::standard(base).into_iter().map(|recipe| recipe.name.to_owned()).collect();
-        if own.len() > MOST_DEFENCES || own_names.iter().any(|name| name == NONE) {
-            return Err(Failure::Usage(format!("defences: expected at most {MOST_DEFENCES}, and none named `{NONE}`")));
-        }
-        let known = [&[NONE.to_owned()][..], &own_names, &standard].concat();
-        if let Some(unknown) = args.defence.iter().find(|name| !known.contains(name)) {
-            let (unknown, known) =
-                (excerpt(unknown), known.iter().map(|name| excerpt(name)).collect::<Vec<_>>().join(", "));
-            return Err(Failure::Usage(format!(
-                "--defence: `{unknown}` is unknown, or would change nothing here; expected one of {known}"
-            )));
-        }
-        let is_study = args.sweep.is_some() || args.find_edge.is_some();
-        let chosen = [args.defence.clone(), own_names, if is_study { Vec::new() } else { standard }]
-            .into_iter()
-            .find(|names| !names.is_empty());
-        let mut names = vec![NONE.to_owned()];
-        for name in chosen.into_iter().flatten() {
-            names.extend(Some(name).filter(|name| !names.contains(name)));
-        }
-        let threads =
-            args.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from).min(MOST_THREADS);
-        Ok(Self { question, own, names, threads })
+fn premise(question: &Question, live: Option<&Live>, varied: Option<&Range>) -> Result<Premise, Failure> {
+    let (base, mut assumed) = (scenario(question)?, assumed(question, assumptions::SIMULATE));
+    assumed.retain(|one| varied.is_none_or(|range| range.key != one.key));
+    if let Some(queue) = assumed.iter_mut().find(|one| one.key == assumptions::QUEUE_LIMIT) {
+        queue.value = base.backend.queue_limit.to_string().into();
     }
-
-    /// A standard defence is sized for the route as it is, and `varied` then changes the two alike.
-    fn defence(&self, name: &str, varied: Option<Layer>, times: usize) -> Result<Defence, Failure> {
-        let own = self.own.iter().rfind(|(own, _)| own == name).map(|(_, layer)| layer.clone());
-        let standard = match own {
-            None => defences::standard(&self.question.parse()?).into_iter().find(|recipe| recipe.name == name),
-            Some(_) => None,
-        };
-        let changes = standard
-            .iter()
-            .flat_map(|recipe| &recipe.changes)
-            .map(|(key, value)| Layer::setting(name, key, value.clone()));
-        let scenario: Scenario = self.question.clone().with(own).with(changes).with(varied).parse()?;
-        scenario.check(times).map_err(Failure::Usage)?;
-        Ok(Defence { name: name.to_owned(), scenario })
-    }
-
-    fn compare(&self) -> Result<Vec<Trial>, Failure> {
-        let defences =
-            self.names.iter().map(|name| self.defence(name, None, self.names.len())).collect::<Result<_, _>>()?;
-        Ok(self.try_all(defences))
-    }
-
-    fn sweep(&self, range: &Range) -> Result<Vec<Step>, Failure> {
-        let points = || self.names.iter().flat_map(|name| range.values.iter().map(move |&value| (name, value)));
-        let times = self.names.len() * range.values.len();
-        let defences = points()
-            .map(|(name, value)| self.defence(name, Some(range.layer("--sweep", value)), times))
-            .collect::<Result<_, _>>()?;
-        Ok(points().zip(self.try_all(defences)).map(|((_, value), trial)| Step { value, trial }).collect())
-    }
-
-    fn find_edges(&self, range: &Range) -> Result<Vec<Found>, Failure> {
-        let times = self.names.len() * search::MOST_TRIES;
-        let at = |name: &str, value| self.defence(name, Some(range.layer("--find-edge", value)), times);
-        self.names.iter().try_for_each(|name| range.ends().into_iter().try_for_each(|end| at(name, end).map(drop)))?;
-        let mut progress = Progress::new("searching", times as u64);
-        let find = |(index, name): (usize, &String)| {
-            let mut done = index * search::MOST_TRIES;
-            let edge = search::find(range.ends(), range.is_whole(), |value| {
-                done += 1;
-                progress.set(done as u64);
-                at(name, value).map(|defence| ensemble::run(&defence.scenario, self.threads, &|| {}).sustains())
-            });
-            edge.map(|edge| Found { name: name.clone(), edge })
-        };
-        self.names.iter().enumerate().map(find).collect()
-    }
-
-    fn try_all(&self, defences: Vec<Defence>) -> Vec<Trial> {
-        let progress = Mutex::new(Progress::new(
-            "simulating",
-            defences.iter().map(|defence| defence.scenario.runs() as u64).sum(),
-        ));
-        let on_run = || _ = progress.lock().map(|mut progress| progress.advance());
-        let trial =
-            |defence: Defence| Trial { outcome: ensemble::run(&defence.scenario, self.threads, &on_run), defence };
-        defences.into_iter().map(trial).collect()
-    }
+    Ok(Premise { base, provenance: live.map(|live| live.provenance(&base)), assumptions: assumed })
 }

@@ -215,7 +215,8 @@ impl Queue {
 
     fn answer(&mut self, status: u16, latency_seconds: f64, attempt: u8, log: &mut impl FnMut(Reply)) {
         let is_retriable = match status {
-            Reply::SERVED | Reply::LIMITED => false,
+            Reply::SERVED => false,
+            Reply::LIMITED => self.clients.retry_rate_limited,
             Reply::REFUSED => self.clients.retry_refusals,
             _ => true,
         };

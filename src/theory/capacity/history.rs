@@ -1,6 +1,7 @@
 //! A route's history as a load test that nobody planned. Its verdicts say which branch each step is on.
 
-use super::{Answer, LoadKind, Point, of_branches};
+use super::answer::{Answer, of_branches};
+use super::point::{LoadKind, Point};
 use crate::model::{Figure, Row, State};
 use crate::stats::median;
 

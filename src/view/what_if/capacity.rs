@@ -1,14 +1,16 @@
 //! `separatrix model capacity`
 
 use super::figure::{Figure, Series, Show};
-use super::{Sheet, evenly, precise};
+use super::numbers::{evenly, precise};
+use super::sheet::Sheet;
 use crate::model::words::{number, percent, rate};
 use crate::theory::capacity::{Answer, LoadKind, Point};
 
 /// A law that is further off than this does not describe the data.
 const POOR_FIT: f64 = 0.1;
 
-pub fn sheet(answer: &Answer) -> Sheet {
+/// `notes` say how a load test's file was read.
+pub fn sheet(answer: &Answer, notes: &[String]) -> Sheet {
     let mut sheet = Sheet::default();
     let (load_name, show): (_, Show) = match answer.load_kind {
         LoadKind::Concurrency => ("concurrency", number),
@@ -51,6 +53,9 @@ pub fn sheet(answer: &Answer) -> Sheet {
     let law_peak = answer
         .usl_peak
         .map(|[concurrency, throughput]| format!("{} at concurrency {}", rate(throughput), number(concurrency)));
+    let hidden =
+        answer.least_visible_drop_ratio.map(|drop| format!("; a drop of under {} would pass for noise", percent(drop)));
+    let never_jammed = format!("never seen{}", hidden.unwrap_or_default());
     sheet.facts([
         (
             "Knee",
@@ -63,10 +68,19 @@ pub fn sheet(answer: &Answer) -> Sheet {
             }),
         ),
         ("Best seen", Some(at(answer.peak.throughput, answer.peak.load))),
-        ("Jammed", Some(answer.jammed_throughput.map_or("never seen".to_owned(), rate))),
+        ("Jammed", Some(answer.jammed_throughput.map_or(never_jammed, rate))),
         ("Scalability law", Some(law)),
         ("Its peak", answer.usl.map(|_| law_peak.unwrap_or("not within the data".to_owned()))),
     ]);
+
+    let is_knee_inferred = answer.knee.is_some_and(|knee| knee.found_by == "latency")
+        && answer.free_branch.iter().any(|point| point.latency_seconds.is_none());
+    let inferred =
+        is_knee_inferred.then_some("Latency is taken as concurrency over throughput, as if users never paused.");
+    let remarks: Vec<&str> = notes.iter().map(String::as_str).chain(inferred).collect();
+    if !remarks.is_empty() {
+        sheet.say(remarks.join(" "));
+    }
 
     let places = |branch: &[Point]| branch.iter().map(|point| [point.load, point.throughput]).collect::<Vec<_>>();
     let ends =

@@ -1,7 +1,8 @@
 //! `separatrix model cycles`
 
 use super::figure::{Figure, Kind};
-use super::{Sheet, fine_percent, precise};
+use super::numbers::{fine_percent, precise};
+use super::sheet::Sheet;
 use crate::model::words::{count, duration, excerpt, percent};
 use crate::theory::cycles::{Answer, Cut, Graph, Loop};
 

@@ -1,7 +1,8 @@
 //! `separatrix model fold`
 
 use super::figure::{Figure, Series};
-use super::{Sheet, evenly, precise};
+use super::numbers::{evenly, precise};
+use super::sheet::Sheet;
 use crate::theory::fold::{Answer, Question, Trajectory};
 
 pub fn sheet(question: &Question, answer: &Answer) -> Sheet {

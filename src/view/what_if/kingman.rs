@@ -1,7 +1,8 @@
 //! `separatrix model kingman`
 
 use super::figure::{Figure, Series};
-use super::{Sheet, evenly};
+use super::numbers::evenly;
+use super::sheet::Sheet;
 use crate::model::words::{duration, percent, rate};
 use crate::theory::kingman::{Answer, Question};
 

@@ -1,7 +1,8 @@
 //! `separatrix model retries`
 
 use super::figure::{Figure, Kind};
-use super::{Sheet, precise};
+use super::numbers::precise;
+use super::sheet::Sheet;
 use crate::model::words::{excerpt, number, rate};
 use crate::theory::retries::{Answer, Finding, Status};
 

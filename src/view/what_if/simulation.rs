@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::figure::{Figure, Kind, Strips};
-use super::{Sheet, fine_percent, or_dash, precise};
-use crate::model::time::to_text;
-use crate::model::words::{count, duration, excerpt, number, percent, printable, rate};
-use crate::model::{RouteId, Span};
+use super::numbers::{fine_percent, or_dash, precise};
+use super::premise::Premise;
+use super::sheet::Sheet;
+use crate::model::words::{count, duration, excerpt, percent, printable, rate};
 use crate::simulate::defences::{Defence, NONE};
 use crate::simulate::ensemble::Outcome;
 use crate::simulate::{Scenario, TOLERATED_FAILURE_SHARE};
@@ -27,25 +27,6 @@ pub struct Trial {
     pub outcome: Outcome,
 }
 
-/// Where a live route's parameters came from.
-#[derive(Serialize)]
-pub struct Provenance {
-    #[serde(skip)]
-    pub id: RouteId,
-    #[serde(skip)]
-    pub calm: Span,
-    pub parameters: Vec<Origin>,
-}
-
-#[derive(Serialize)]
-pub struct Origin {
-    pub key: &'static str,
-    pub value: f64,
-    /// `measured`, `inferred`, `configured`, `given` or `assumed`.
-    pub provenance: &'static str,
-    pub interval: Option<[f64; 2]>,
-}
-
 #[derive(Serialize)]
 pub struct Setting {
     pub defence: String,
@@ -55,7 +36,7 @@ pub struct Setting {
 #[derive(Serialize)]
 pub struct Comparison {
     #[serde(flatten)]
-    pub provenance: Option<Provenance>,
+    pub premise: Premise,
     /// Best first. The route as it is, is among them.
     pub defences: Vec<Trial>,
     pub settings: Vec<Setting>,
@@ -63,13 +44,8 @@ pub struct Comparison {
 
 impl Comparison {
     /// The settings are for each defence if they were `chosen`, and otherwise for the best that the gateway can apply.
-    pub fn new(
-        base: &Scenario,
-        mut trials: Vec<Trial>,
-        provenance: Option<Provenance>,
-        site: Option<&Site>,
-        chosen: bool,
-    ) -> Self {
+    pub fn new(premise: Premise, mut trials: Vec<Trial>, site: Option<&Site>, chosen: bool) -> Self {
+        let base = &premise.base;
         trials.sort_by(|one, other| one.outcome.rank(&other.outcome));
         let setting = |trial: &Trial| {
             Some(Setting {
@@ -85,45 +61,12 @@ impl Comparison {
         } else {
             better.filter(helps).filter_map(setting).take(1).collect()
         };
-        Self { provenance, defences: trials, settings }
+        Self { premise, defences: trials, settings }
     }
 }
 
-/// The route and what happens to it.
-pub fn premise(sheet: &mut Sheet, base: &Scenario, provenance: Option<&Provenance>) {
-    if let Some(Provenance { id, calm, parameters }) = provenance {
-        sheet.say(format!("{id}, as it was serving from {} to {}:", to_text(calm.start), to_text(calm.end)));
-        let line = |origin: &Origin| {
-            let show = match origin.key {
-                "rate" => rate,
-                key if Scenario::is_time(key) => duration,
-                key if key.ends_with("scv") => number,
-                _ => |whole: f64| whole.to_string(),
-            };
-            let interval = origin.interval.map(|[low, high]| format!("{} to {}", show(low), show(high)));
-            [origin.key.to_owned(), show(origin.value), origin.provenance.to_owned(), interval.unwrap_or_default()]
-        };
-        sheet.table(4, ["PARAMETER", "VALUE", "FROM", "90% INTERVAL"], parameters.iter().map(line));
-    }
-    let (trigger, length) = (&base.trigger, duration(base.trigger.length_seconds));
-    let surge = trigger.load.map(|load| format!("{}× the load", number(load)));
-    let slow = trigger.slowdown.map(|slowdown| format!("{}× the service time", number(slowdown)));
-    let what = surge
-        .into_iter()
-        .chain(slow)
-        .reduce(|one, other| format!("{one} and {other}"))
-        .unwrap_or("a full stall".to_owned());
-    sheet.say(format!(
-        "At {}, or {} of its capacity, it meets {what} for {length}, and is then watched for {}.",
-        rate(base.fresh_rate()),
-        percent(base.utilization()),
-        duration(base.watch_seconds),
-    ));
-}
-
-pub fn sheet(base: &Scenario, comparison: &Comparison, site: Option<&Site>) -> Sheet {
-    let (mut sheet, trials) = (Sheet::default(), &comparison.defences);
-    premise(&mut sheet, base, comparison.provenance.as_ref());
+pub fn sheet(comparison: &Comparison, site: Option<&Site>) -> Sheet {
+    let (mut sheet, base, trials) = (comparison.premise.sheet(), &comparison.premise.base, &comparison.defences);
     sheet.say(verdict(base, trials));
     let line = |Trial { defence, outcome }: &Trial| {
         [
@@ -229,7 +172,7 @@ fn settings(sheet: &mut Sheet, comparison: &Comparison, site: Option<&Site>) {
                 "one instance of".to_owned()
             };
             sheet.say(format!("This is {} for {among} {}. {}", printable(defence), snippet.format, snippet.note));
-            sheet.blocks.push(snippet.text.clone());
+            sheet.quote(&snippet.text);
         }
     }
     if comparison.settings.is_empty() && comparison.defences.first().is_some_and(|best| best.defence.name != NONE) {

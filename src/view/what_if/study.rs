@@ -3,16 +3,17 @@
 use serde::Serialize;
 
 use super::figure::{Figure, Kind, Series, Show};
-use super::simulation::{Provenance, SLOW_DRAIN, Trial, premise};
-use super::{Sheet, fine_percent, or_dash, precise};
+use super::numbers::{fine_percent, or_dash, precise};
+use super::premise::Premise;
+use super::sheet::Sheet;
+use super::simulation::{SLOW_DRAIN, Trial};
 use crate::model::words::{duration, excerpt, percent, significant};
-use crate::simulate::Scenario;
 use crate::simulate::search::Edge;
 
 #[derive(Serialize)]
 pub struct Study<T> {
     #[serde(flatten)]
-    pub provenance: Option<Provenance>,
+    pub premise: Premise,
     pub key: String,
     /// Whether the values are in seconds.
     pub is_time: bool,
@@ -34,16 +35,15 @@ pub struct Found {
 }
 
 impl<T> Study<T> {
-    fn begin(&self, base: &Scenario, what: &str) -> (Sheet, Show, String) {
-        let (mut sheet, key) = (Sheet::default(), excerpt(&self.key));
-        premise(&mut sheet, base, self.provenance.as_ref());
+    fn begin(&self, what: &str) -> (Sheet, Show, String) {
+        let (mut sheet, key) = (self.premise.sheet(), excerpt(&self.key));
         sheet.say(format!("From there, {key} is {what}."));
         (sheet, if self.is_time { precise_time } else { precise }, key)
     }
 }
 
-pub fn sweep(base: &Scenario, study: &Study<Step>) -> Sheet {
-    let (mut sheet, show, key) = study.begin(base, "varied");
+pub fn sweep(study: &Study<Step>) -> Sheet {
+    let (mut sheet, show, key) = study.begin("varied");
     let line = |Step { value, trial: Trial { defence, outcome } }: &Step| {
         [
             excerpt(&defence.name),
@@ -76,21 +76,21 @@ pub fn sweep(base: &Scenario, study: &Study<Step>) -> Sheet {
     sheet
 }
 
-pub fn edges(base: &Scenario, study: &Study<Found>) -> Sheet {
-    let (mut sheet, show, key) = study.begin(base, "searched for where half the runs stay down");
+pub fn edges(study: &Study<Found>) -> Sheet {
+    let (mut sheet, show, key) = study.begin("searched for where half the runs stay down");
     let line = |Found { name, edge }: &Found| {
         let said = match (edge.recovers_at, edge.sustains_at) {
             (Some(recovers), Some(sustains)) => {
                 format!("recovers at {}, and stays down at {}", show(recovers), show(sustains))
             }
-            (Some(most), None) => format!("recovers all the way to {}", show(most)),
-            (None, least) => format!("stays down all the way from {}", or_dash(least, show)),
+            (Some(most), None) => format!("recovers at every value tried, up to {}", show(most)),
+            (None, least) => format!("stays down at every value tried, from {}", or_dash(least, show)),
         };
         [excerpt(name), said]
     };
     sheet.table(2, ["DEFENCE", &key], study.results.iter().map(line));
     let as_is = study.results.first().and_then(|found| found.edge.sustains_at);
-    if as_is.is_some() && study.key == "trigger.lasts" && base.always_drains() {
+    if as_is.is_some() && study.key == "trigger.lasts" && study.premise.base.always_drains() {
         sheet.say(SLOW_DRAIN.trim_start());
     }
     let bars = study.results.iter().map(|found| (excerpt(&found.name), found.edge.recovers_at.unwrap_or(0.0)));

@@ -29,7 +29,7 @@ fn draw_curves(curves: &Curves) -> String {
         legend.push(format!("{mark} {}", series.name));
         for run in curves.runs(series) {
             let joints = run.array_windows().filter(|_| series.is_line).flat_map(|&[[x0, y0], [x1, y1]]| {
-                super::evenly(0.0, 1.0, WIDTH as u32 + 1)
+                super::numbers::evenly(0.0, 1.0, WIDTH as u32 + 1)
                     .map(move |along| [x0 + along * (x1 - x0), y0 + along * (y1 - y0)])
             });
             joints.chain(run.iter().copied()).for_each(|[x, y]| grid[place(y, HEIGHT)][place(x, WIDTH)] = mark);
