@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let config = configure(args, args.window.clone().filter(|_| !is_whole))?;
     let files = LogFiles::new(&args.logs, config.logs.clone(), config.catalog.clone())?;
     let mut run = Run {
-        review: Review::new(&args.review, &config.tuning)?,
+        review: Review::new(&args.review, &config.tuning, &args.logs)?,
         progress: Progress::new("reading", files.total_bytes),
         prints_steps: !is_whole,
         printed: Ok(()),

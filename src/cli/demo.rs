@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::Failure;
-use super::save::SaveFile;
+use super::failure::Failure;
+use super::save::{Kind, SaveFile};
 use super::settings::{Settings, flag};
 use crate::config::Layer;
 use crate::daemon::{self, DemoFeed};
@@ -31,7 +31,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let config = settings.over(Layer::yaml("the demo's settings", Demo::CONFIG)?).start()?;
     let now = daemon::now();
     if let Some(path) = args.save {
-        let (file, mut recording) = (SaveFile::create(path)?, Recording::default());
+        let (file, mut recording) = (SaveFile::create(path, Kind::Recording)?, Recording::default());
         Demo::new(args.seed, now, Demo::CYCLE).run_until(now, &mut recording);
         return file.write(|out| recording.write(out));
     }

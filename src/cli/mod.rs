@@ -3,8 +3,8 @@
 mod analyze;
 mod demo;
 mod doctor;
+mod failure;
 mod logging;
-mod moment;
 mod past;
 mod progress;
 mod replay;
@@ -12,6 +12,7 @@ mod review;
 mod run;
 mod save;
 mod settings;
+mod time_range;
 mod what_if;
 
 use std::io::{self, Write};
@@ -20,10 +21,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::config::ConfigError;
-use crate::daemon::DaemonError;
+use self::failure::Failure;
 use crate::model::words::without_urls;
-use crate::source::SourceError;
 
 /// Tells which routes behind your gateways are healthy, near the edge, or in a failure that sustains itself.
 #[derive(Parser)]
@@ -55,24 +54,6 @@ enum Command {
     Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions { shell: Shell },
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error("{0}")]
-    Usage(String),
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error("{0}")]
-    Impossible(String),
-    #[error("{0}")]
-    CheckFailed(String),
-    #[error(transparent)]
-    Source(#[from] SourceError),
-    #[error(transparent)]
-    Daemon(#[from] DaemonError),
-    #[error(transparent)]
-    Io(#[from] io::Error),
 }
 
 /// Runs the command in the process's arguments. The status is 0 if it was done, 1 if it could not be, 2 for wrong
@@ -111,11 +92,7 @@ pub fn main() -> ExitCode {
         Err(Failure::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(failure) => {
             let _ = writeln!(io::stderr(), "error: {}", without_urls(&failure.to_string()));
-            ExitCode::from(match failure {
-                Failure::Usage(_) | Failure::Config(_) | Failure::Daemon(DaemonError::Web(_)) => 2,
-                Failure::CheckFailed(_) => 3,
-                _ => 1,
-            })
+            ExitCode::from(failure.exit_status())
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::failure::Failure;
 use super::progress::Progress;
 use super::settings::{Settings, connect, flag};
-use super::{Failure, moment};
+use super::time_range::TimeRange;
 use crate::config::{Config, Layer};
 use crate::daemon;
 use crate::ingest::{Focus, Pattern};
@@ -66,16 +67,11 @@ pub async fn follow(
     Ok(())
 }
 
-pub fn check_order(from: Option<Millis>, to: Option<Millis>) -> Result<(), Failure> {
-    match from.zip(to) {
-        Some((from, to)) if from >= to => Err(Failure::Usage("expected --from to be earlier than --to".to_owned())),
-        _ => Ok(()),
-    }
-}
-
 /// The flags of the questions that can be put to measured routes.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measured routes")]
+// clap leaves out of a group the flags of a struct that has another flattened into it.
+#[group(args = ["prometheus", "input", "log", "from", "to", "config", "gateway", "scope"])]
 pub struct PastArgs {
     /// The Prometheus that holds their history
     #[arg(long, value_name = "URL", conflicts_with_all = ["input", "log"])]
@@ -86,12 +82,8 @@ pub struct PastArgs {
     /// Or access logs, as `analyze` takes them
     #[arg(long, value_name = "FILE")]
     log: Vec<PathBuf>,
-    /// RFC 3339, Unix seconds or now-2h [default: a file's start]
-    #[arg(long, value_name = "TIME", value_parser = moment::from_now)]
-    from: Option<Millis>,
-    /// The same [default: now, or a file's end]
-    #[arg(long, value_name = "TIME", value_parser = moment::from_now)]
-    to: Option<Millis>,
+    #[command(flatten)]
+    range: TimeRange,
     /// The daemon's configuration
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -121,12 +113,12 @@ impl PastArgs {
         length: Millis,
         mut take: impl FnMut(Snapshot),
     ) -> Result<(), Failure> {
-        check_order(self.from, self.to)?;
+        self.range.check_order()?;
         let is_wanted = |row: &Row| {
             let id = &row.profile.id;
             self.gateway.iter().all(|name| *name == id.gateway)
                 && self.scope.iter().all(|name| *name == id.scope)
-                && (self.from.unwrap_or(Millis::MIN)..=self.to.unwrap_or(Millis::MAX)).contains(&row.time)
+                && self.range.contains(row.time)
         };
         let mut take = |mut snapshot: Snapshot| {
             snapshot.rows.retain(is_wanted);
@@ -142,16 +134,11 @@ impl PastArgs {
         match (&self.input, config.prometheus.urls.first()) {
             (Some(path), _) => {
                 let (recording, data) = read_recording(path, config)?;
-                let span = Span::new(
-                    self.from.unwrap_or(data.start).max(data.start),
-                    self.to.unwrap_or(data.end).min(data.end),
-                );
-                follow(&recording, span, focus, config, take).await
+                follow(&recording, self.range.in_recording(data)?, focus, config, take).await
             }
             (None, Some(_)) => {
-                let end = self.to.unwrap_or(daemon::now() - config.delay);
-                let store = connect(config)?;
-                follow(&store, Span::new(self.from.unwrap_or(end - length), end), focus, config, take).await
+                let span = self.range.in_store(daemon::now(), config.delay, Some(length))?;
+                follow(&connect(config)?, span, focus, config, take).await
             }
             (None, None) => {
                 Err(Failure::Usage("nothing to measure: give --prometheus URL, --input FILE or --log FILE".to_owned()))
@@ -179,7 +166,7 @@ impl PastArgs {
             }
         };
         self.snapshots(config, focus, length, each).await?;
-        let until = self.to.map(|to| format!(" up to {}", to_text(to))).unwrap_or_default();
+        let until = self.range.to.map(|to| format!(" up to {}", to_text(to))).unwrap_or_default();
         match (last, rival) {
             (Some(row), None) => Ok(row),
             (Some(row), Some(rival)) => Err(Failure::Usage(format!(

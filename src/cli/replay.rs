@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use super::failure::Failure;
 use super::past::{self, DESCRIBE_IT};
 use super::review::{Output, Review, ReviewArgs};
-use super::save::SaveFile;
+use super::save::{Kind, SaveFile};
 use super::settings::{Settings, connect, flag};
-use super::{Failure, moment};
+use super::time_range::TimeRange;
 use crate::config::Config;
 use crate::daemon;
 use crate::ingest::Focus;
+use crate::model::Span;
 use crate::model::time::to_text;
-use crate::model::{Millis, Span};
 use crate::source::{History, Saving};
 use crate::view::text;
 
@@ -23,12 +24,8 @@ pub struct Args {
     /// OpenMetrics text with timestamps, plain or gzipped; - for standard input
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// RFC 3339, Unix seconds or now-2h [default: the file's start]
-    #[arg(long, value_name = "TIME", value_parser = moment::from_now)]
-    from: Option<Millis>,
-    /// The same [default: now, or the file's end]
-    #[arg(long, value_name = "TIME", value_parser = moment::from_now)]
-    to: Option<Millis>,
+    #[command(flatten)]
+    range: TimeRange,
     /// A YAML file, or a folder of them
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -42,18 +39,19 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<(), Failure> {
     let flags = [flag("--prometheus", "prometheus.url", args.prometheus.clone())];
     let config = Settings::new(args.config.clone(), flags).start()?;
-    past::check_order(args.from, args.to)?;
+    args.range.check_order()?;
+    let files: Vec<PathBuf> = args.input.iter().chain(&args.save).cloned().collect();
+    let review = Review::new(&args.review, &config.tuning, &files)?;
+    let create = |path| SaveFile::create(path, Kind::Recording)?.apart_from(&args.input);
+    let file = args.save.clone().map(create).transpose()?;
     match (&args.input, config.prometheus.urls.first()) {
         (Some(path), _) => {
             let (recording, data) = past::read_recording(path, &config)?;
-            let span = Span::new(args.from.unwrap_or(data.start), args.to.unwrap_or(data.end));
-            replay_and_save(recording, span, &args, &config).await
+            replay_and_save(recording, args.range.in_recording(data)?, &args, &config, review, file).await
         }
         (None, Some(_)) => {
-            let from =
-                args.from.ok_or_else(|| Failure::Usage("expected --from TIME, such as --from now-2h".to_owned()))?;
-            let span = Span::new(from, args.to.unwrap_or(daemon::now() - config.delay));
-            replay_and_save(connect(&config)?, span, &args, &config).await
+            let span = args.range.in_store(daemon::now(), config.delay, None)?;
+            replay_and_save(connect(&config)?, span, &args, &config, review, file).await
         }
         (None, None) => {
             Err(Failure::Usage("nothing to replay: give --prometheus URL --from TIME, or --input FILE".to_owned()))
@@ -61,13 +59,19 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     }
 }
 
-async fn replay_and_save(store: impl History, span: Span, args: &Args, config: &Config) -> Result<(), Failure> {
-    let mut review = Review::new(&args.review, &config.tuning)?;
-    let Some(path) = &args.save else {
+async fn replay_and_save(
+    store: impl History,
+    span: Span,
+    args: &Args,
+    config: &Config,
+    mut review: Review<'_>,
+    file: Option<SaveFile>,
+) -> Result<(), Failure> {
+    let Some((path, file)) = args.save.as_ref().zip(file) else {
         replay(&store, span, &args.review, config, &mut review).await?;
         return review.conclude(&[]);
     };
-    let (file, store) = (SaveFile::create(path.clone())?, Saving::new(store));
+    let store = Saving::new(store);
     // Exiting quietly, as for any closed pipe, would pass for having saved.
     let unsaved = |failure| Failure::Impossible(format!("{failure}; {} was not written", path.display()));
     replay(&store, span, &args.review, config, &mut review).await.map_err(unsaved)?;

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::save::SaveFile;
-use super::{Failure, moment};
+use super::failure::Failure;
+use super::save::{Kind, SaveFile};
+use super::time_range::parse_time;
 use crate::engine::Tuning;
 use crate::ingest::Pattern;
 use crate::model::time::Period;
@@ -24,7 +25,7 @@ pub struct ReviewArgs {
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     /// When the fault was lifted: RFC 3339, Unix seconds or now-10m
-    #[arg(long, value_name = "TIME", value_parser = moment::from_now)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     trigger_removed: Option<Millis>,
     /// Exit 0 if every route was serving this long after that, 3 if not, and 1 if the data cannot tell
     #[arg(long, value_name = "DURATION", requires = "trigger_removed")]
@@ -50,8 +51,10 @@ pub struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(args: &'a ReviewArgs, tuning: &Tuning) -> Result<Self, Failure> {
-        let file = args.report.clone().map(|path| SaveFile::create_as("--report", path, ".html")).transpose()?;
+    /// `other_files` are those that the command reads or writes besides the report.
+    pub fn new(args: &'a ReviewArgs, tuning: &Tuning, other_files: &[PathBuf]) -> Result<Self, Failure> {
+        let create = |path| SaveFile::create(path, Kind::Report)?.apart_from(other_files);
+        let file = args.report.clone().map(create).transpose()?;
         let report = file.map(|file| (file, Chronicle::default()));
         let contract = args
             .trigger_removed

@@ -1,7 +1,8 @@
 //! `separatrix run`
 
+use super::failure::Failure;
+use super::logging;
 use super::settings::{LogArgs, Source, SourceArgs, connect, flag};
-use super::{Failure, logging};
 use crate::daemon::{self, Log, LogFeed, PrometheusFeed, Reloader, ScrapeFeed};
 
 #[derive(clap::Args)]

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::ValueHint;
 
-use super::{Failure, logging};
-use crate::config::{Config, ConfigError, Layer};
+use super::failure::Failure;
+use super::logging;
+use crate::config::{Config, ConfigError, Files, Layer};
 use crate::source::Prometheus;
 
 /// The layer for a flag that was given.
@@ -38,12 +39,11 @@ impl Settings {
 
     pub fn load(&self) -> Result<Config, ConfigError> {
         let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
-        let files = self.path.as_deref().map_or(Ok(Vec::new()), Layer::files)?;
-        let files = files.into_iter().map(|layer| layer.without_route_key(self.ignored_route_key));
+        let files = self.path.as_deref().map(Files::read).transpose()?.unwrap_or_default();
         let variables = Layer::variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
-        Config::from_layers(
-            self.base.clone().into_iter().chain(files).chain(variables).chain(self.flags.clone()).collect(),
-        )
+        let written = Layer::files(&files)?.into_iter().map(|layer| layer.without_route_key(self.ignored_route_key));
+        let layers = self.base.clone().into_iter().chain(written).chain(variables).chain(self.flags.clone());
+        Ok(Config { files, ..Config::from_layers(layers.collect())? })
     }
 
     /// Loads the configuration, and starts logging as it says.

@@ -1,6 +1,22 @@
-//! What is wrong with a configuration, and where.
+//! What is wrong with a configuration, and where. No error quotes what may be a secret in the wrong place.
 
-use crate::model::words::{printable, without_urls};
+use serde_path_to_error::Segment;
+
+use crate::model::words::{excerpt, printable, without_urls};
+
+/// The keys under which anything may be a secret, or a part of one that lacked its quotes.
+const SECRET_HOLDERS: [&str; 8] = [
+    "web",
+    "basic_auth",
+    "authorization",
+    "bearer_token",
+    "oauth2",
+    "http_headers",
+    "tls_config",
+    "proxy_connect_header",
+];
+/// Stands for a key that is not shown.
+const HIDDEN: &str = "…";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{origin}: {}", printable(&without_urls(.message)))]
@@ -12,41 +28,52 @@ pub struct ConfigError {
 
 impl ConfigError {
     pub fn new(origin: impl std::fmt::Display, message: impl std::fmt::Display) -> Self {
-        Self { origin: without_urls(&origin.to_string()), message: message.to_string() }
+        Self { origin: printable(&without_urls(&origin.to_string())).into_owned(), message: message.to_string() }
     }
 
     pub fn at_key(origin: &str, error: serde_path_to_error::Error<config::ConfigError>) -> Self {
-        let key = error.path().to_string();
-        let message = error.into_inner().to_string();
-        // The `config` crate adds a key and a file of its own, often the wrong ones.
-        let message = message.rsplit_once(" for key `").map_or(message.as_str(), |(cause, _)| cause);
-        let message = if is_secret(&key) { without_value(message) } else { with_suggestion(message) };
-        Self::new(if key == "." { origin.to_owned() } else { format!("{origin}: {}", printable(&key)) }, message)
+        let (mut key, message) = (error.path().to_string(), error.inner().to_string());
+        let is_holder = |part: &Segment| matches!(part, Segment::Map { key } if SECRET_HOLDERS.contains(&key.as_str()));
+        let may_be_secret = error.path().iter().any(is_holder);
+        let unknown = match error.path().iter().next_back() {
+            Some(Segment::Map { key }) => {
+                message.strip_prefix(&format!("unknown field `{key}`")).map(|expected| (key, expected))
+            }
+            _ => None,
+        };
+        let message = match unknown {
+            Some((written, expected)) => {
+                let nearest = nearest(written, expected);
+                let shown = if may_be_secret && nearest.is_none() { HIDDEN.to_owned() } else { name_in(written) };
+                key = format!("{}{shown}", key.strip_suffix(written).unwrap_or_default());
+                let hint = nearest.map(|name| format!("; did you mean `{name}`?"));
+                format!("unknown key `{shown}`{expected}{}", hint.unwrap_or_default())
+            }
+            None => without_value(&message, may_be_secret),
+        };
+        Self::new(if key == "." { origin.to_owned() } else { format!("{origin}: {key}") }, message)
     }
 }
 
-/// Whether a value that is misplaced under this key may be a secret.
-fn is_secret(key: &str) -> bool {
-    const HOLDERS: [&str; 7] =
-        ["basic_auth", "authorization", "bearer_token", "oauth2", "http_headers", "tls_config", "proxy_connect_header"];
-    key == "web" || key.split(['.', '[']).any(|part| HOLDERS.contains(&part))
+/// Without a space after its colon, `password:hunter2` is all one key.
+fn name_in(key: &str) -> String {
+    key.find([':', '=', ' ']).map_or(excerpt(key), |at| format!("{}{HIDDEN}", excerpt(&key[..=at])))
 }
 
-fn without_value(message: &str) -> String {
-    match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid ")) {
+/// A value of the wrong type is in the wrong place, so its key does not tell whether it is a secret.
+fn without_value(message: &str, may_be_secret: bool) -> String {
+    let is_quoted = message.starts_with("invalid type") || (may_be_secret && message.starts_with("invalid "));
+    match message.rsplit_once(", expected ").filter(|_| is_quoted) {
         Some((_, expected)) => format!("expected {expected}"),
-        None => with_suggestion(message),
+        None => message.to_owned(),
     }
 }
 
-/// Turns "unknown field `a`, expected one of `b`, `c`" into a message that names the likeliest.
-fn with_suggestion(message: &str) -> String {
+/// The likeliest of the names in ", expected one of `a`, `b`".
+fn nearest<'a>(written: &str, expected: &'a str) -> Option<&'a str> {
     /// Jaro–Winkler similarity above which two keys are a slip of the finger apart.
     const SIMILAR: f64 = 0.85;
-    let Some(rest) = message.strip_prefix("unknown field ") else { return message.to_owned() };
-    let mut names = rest.split('`').skip(1).step_by(2);
-    let written = names.next().unwrap_or_default().to_lowercase();
+    let (written, names) = (name_in(written).to_lowercase(), expected.split('`').skip(1).step_by(2));
     let nearest = names.map(|name| (strsim::jaro_winkler(&written, name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
-    let hint = nearest.filter(|(score, _)| *score >= SIMILAR).map(|(_, name)| format!("; did you mean `{name}`?"));
-    format!("unknown key {rest}{}", hint.unwrap_or_default())
+    nearest.filter(|(score, _)| *score >= SIMILAR).map(|(_, name)| name)
 }

@@ -1,16 +1,20 @@
 //! Files, then `SEPARATRIX_*` variables, then flags, checked once and turned into each layer's own settings.
 
+mod blanks;
 mod error;
+pub mod files;
 mod layers;
 mod question;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod yaml;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 pub use self::error::ConfigError;
+pub use self::files::Files;
 pub use self::layers::Layer;
 pub use self::question::Question;
 use self::schema::Schema;
@@ -70,11 +74,15 @@ pub struct Config {
     pub scrape_interval: Millis,
     pub logs: Arc<LogOptions>,
     pub log_delay: Millis,
+    /// What it was read from, for a reload to compare with.
+    pub files: Files,
+    /// Whether `alertmanager.urls` is given, if only as an empty list.
+    pub names_alertmanagers: bool,
 }
 
 impl Config {
     /// Later layers win.
-    pub fn from_layers(layers: Vec<Layer>) -> Result<Self, ConfigError> {
+    pub fn from_layers(mut layers: Vec<Layer>) -> Result<Self, ConfigError> {
         let mut tree = config::Value::default();
         for (name, yaml) in BUILT_IN {
             let preset = Layer::yaml(name, yaml)?.tree;
@@ -82,7 +90,11 @@ impl Config {
         }
         // Each is parsed alone first, so that a mistake is blamed on the layer that has it.
         let mut rule_origins = Vec::new();
-        for layer in &layers {
+        for layer in &mut layers {
+            if let Some((key, fault)) = blanks::find(&layer.tree) {
+                return Err(ConfigError::new(format!("{}: {key}", layer.origin), fault));
+            }
+            layer.drop_empty_sections();
             for (index, rule) in parse(layer)?.routes.iter().enumerate() {
                 let origin = format!("{}: routes[{index}]", layer.origin);
                 rule.check().map_err(|fault| ConfigError::new(&origin, fault))?;
@@ -150,12 +162,14 @@ impl Config {
             None => (format!("http://localhost:{}", listen.port()), String::new()),
         };
         let alerting = Alerting {
-            urls: schema.alertmanager.urls.to_vec(),
+            urls: schema.alertmanager.urls.as_deref().unwrap_or_default().to_vec(),
             trial: schema.alertmanager.trial,
             runbook_url: schema.alertmanager.runbook_url.map_or(format!("{external_url}/runbooks"), |url| url.text),
             external_url,
         };
         Ok(Self {
+            files: Files::default(),
+            names_alertmanagers: schema.alertmanager.urls.is_some(),
             listen,
             log_format: schema.log_format,
             path_prefix,
@@ -202,7 +216,7 @@ impl Config {
 }
 
 fn parse(layer: &Layer) -> Result<Schema, ConfigError> {
-    serde_path_to_error::deserialize(layer.tree.clone()).map_err(|error| ConfigError::at_key(&layer.origin, error))
+    layers::deserialize(layer.tree.clone()).map_err(|error| ConfigError::at_key(&layer.origin, error))
 }
 
 fn is_built_in(name: &str) -> bool {

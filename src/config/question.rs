@@ -4,7 +4,7 @@ use config::{Map, Value, ValueKind};
 use serde::de::DeserializeOwned;
 
 use super::error::ConfigError;
-use super::layers::{Layer, merge};
+use super::layers::{Layer, deserialize, merge};
 
 #[derive(Clone, Debug, Default)]
 pub struct Question {
@@ -55,7 +55,7 @@ impl Question {
         let mut tree = Value::new(None, Map::<String, Value>::new());
         self.layers.iter().for_each(|layer| merge(&mut tree, layer.tree.clone()));
         drop_empty(&mut tree);
-        serde_path_to_error::deserialize(tree).map_err(|error| {
+        deserialize(tree).map_err(|error| {
             let key = error.path().to_string();
             let first = self.layers.first().map_or("the question", |layer| &layer.origin);
             ConfigError::at_key(self.origin_of(key.split('[').next().unwrap_or_default()).unwrap_or(first), error)

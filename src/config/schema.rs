@@ -106,7 +106,7 @@ pub struct Scrape {
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as {urls: [http://alertmanager:9093]}")]
 pub struct Alertmanager {
-    pub urls: List<AlertmanagerUrl>,
+    pub urls: Option<List<AlertmanagerUrl>>,
     pub trial: bool,
     pub runbook_url: Option<PublicUrl>,
 }

@@ -20,6 +20,18 @@ pub fn check(web: &Web) -> Result<(), String> {
     logins(web).try_for_each(|(key, header)| header.map(drop).map_err(|fault| format!("web.{key}: {fault}")))
 }
 
+/// What guards the listener under `running`, and would not under `next`.
+pub fn lost_protection(running: &Web, next: &Web) -> Option<&'static str> {
+    let has = |web: &Web| {
+        [
+            ("the login", web.basic_auth.is_some() || web.authorization.is_some()),
+            ("tls_server_config", web.tls_server_config.is_some()),
+            ("client_ca_file", web.tls_server_config.as_ref().is_some_and(ServerTls::checks_clients)),
+        ]
+    };
+    std::iter::zip(has(running), has(next)).find_map(|((name, had), (_, has))| (had && !has).then_some(name))
+}
+
 /// Each `Authorization` header that is taken.
 fn logins(web: &Web) -> impl Iterator<Item = (&'static str, Result<String, String>)> {
     let basic = web.basic_auth.iter().map(|login| ("basic_auth", login.header()));

@@ -1,13 +1,14 @@
 //! When to read the configuration again: on SIGHUP, on a request, and when its files have changed.
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::{access, signals};
-use crate::config::{Config, Layer};
+use crate::config::Config;
+use crate::config::files::{is_stream, stamps};
 
 /// Files are looked at this often. A change counts once it has stood for one look, so a half-written file is not read.
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -50,6 +51,17 @@ impl Reloader {
             return Err(format!("{} is a pipe or a device, which cannot be read twice", path.display()));
         }
         let config = (self.load)()?;
+        config.files.check_whole(&running.files).map_err(|error| error.to_string())?;
+        if let Some(protection) = access::lost_protection(&running.web, &config.web) {
+            return Err(format!(
+                "web: {protection} is gone, as from a file that is cut off; dropping it needs a restart"
+            ));
+        }
+        if !config.names_alertmanagers && !running.alerting.urls.is_empty() {
+            return Err(
+                "alertmanager.urls is gone, as from a file that is cut off; to post no more, set it to []".into()
+            );
+        }
         if config.listen != running.listen {
             return Err(format!("listen: moving from {} to {} needs a restart", running.listen, config.listen));
         }
@@ -58,18 +70,4 @@ impl Reloader {
         }
         access::check(&config.web).map(|()| config)
     }
-}
-
-/// A pipe that has been read is empty, and an empty configuration is valid.
-fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir())
-}
-
-/// Each file's real path, size and age. Kubernetes updates a ConfigMap by pointing a link at a new folder.
-fn stamps(path: &Path) -> Vec<Option<(PathBuf, u64, SystemTime)>> {
-    let stamp = |path: &PathBuf| {
-        let about = path.metadata().ok()?;
-        Some((path.canonicalize().ok()?, about.len(), about.modified().ok()?))
-    };
-    Layer::paths(path).unwrap_or_default().iter().map(stamp).collect()
 }

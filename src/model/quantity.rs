@@ -44,9 +44,14 @@ pub fn parse_time(text: &str) -> Option<f64> {
     humantime::parse_duration(&text.trim().to_lowercase()).ok().map(|duration| duration.as_secs_f64())
 }
 
-/// It may end in `%` or `/s`.
+/// As YAML writes it. It may end in `%` or `/s`.
 pub fn parse_number(text: &str) -> Option<f64> {
     let text = text.trim().trim_end_matches("/s");
+    if let Some((digits, radix)) =
+        [("0x", 16), ("0o", 8)].iter().find_map(|&(mark, radix)| Some((text.strip_prefix(mark)?, radix)))
+    {
+        return u64::from_str_radix(digits, radix).ok().map(|number| number as f64);
+    }
     let (digits, divisor) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits, 100.0));
     digits.trim().parse::<f64>().ok().map(|number| number / divisor).filter(|number| number.is_finite())
 }

@@ -46,6 +46,20 @@ impl Recording {
         Ok(recording)
     }
 
+    /// Whether `start` is the start of a recording, plain or gzipped.
+    pub fn begins(start: impl Read) -> bool {
+        let mut start = BufReader::new(start);
+        let text: Box<dyn BufRead> = match start.fill_buf() {
+            Ok([0x1f, 0x8b, ..]) => Box::new(BufReader::new(MultiGzDecoder::new(start))),
+            _ => Box::new(start),
+        };
+        let is_sample = |text: String| match Line::split(&text) {
+            Ok(line) => line.map(|line| line.head.ends_with('}') && line.timestamp.is_some()),
+            Err(_) => Some(false),
+        };
+        text.lines().map_while(Result::ok).find_map(is_sample).unwrap_or(false)
+    }
+
     fn read_lines(mut input: impl BufRead, wanted: impl Fn(&str) -> bool) -> Result<(Self, bool), String> {
         let (mut loader, mut lines, mut is_whole) = (Loader::default(), Lines::default(), false);
         let mut take = |number, bytes: &[u8]| {

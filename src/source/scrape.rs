@@ -14,6 +14,8 @@ use crate::model::{Millis, Sample, Sink};
 
 /// A million series.
 const MAX_PAGE_BYTES: usize = 256 << 20;
+/// Of those that are wanted. Short ones take more room in memory than on the page.
+const MAX_PAGE_SERIES: usize = 1_000_000;
 
 /// `URL`, or `NAME=URL` to give it the `job` label that Prometheus would.
 #[derive(Clone, Debug, Deserialize)]
@@ -60,7 +62,7 @@ impl Scraper {
         let (mut page, mut lines, mut bytes) = (Page::default(), Lines::default(), 0);
         let mut take = |number, line: &[u8]| {
             page.take(number, &String::from_utf8_lossy(line), &wanted);
-            Ok(())
+            if page.values.len() > MAX_PAGE_SERIES { Err(format!("over {MAX_PAGE_SERIES} series")) } else { Ok(()) }
         };
         let invalid = |fault| SourceError::Invalid(format!("{endpoint}: {fault}"));
         while let Some(chunk) = response.chunk().await.map_err(|error| http::unreachable(endpoint, &error))? {

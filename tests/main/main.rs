@@ -34,6 +34,7 @@ mod rate_limits;
 mod recordings;
 mod reload;
 mod rules;
+mod save;
 mod secrets;
 mod shards;
 mod simulate;

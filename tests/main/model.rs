@@ -41,11 +41,7 @@ fn a_refusal_says_why_and_its_status_says_whose_fault_it_is() {
             2,
             "calls[0]: `b` is not among",
         ),
-        (
-            ask("model cycles", &[&graph("services: [{name: a, rate: .nan}]")]),
-            2,
-            "line 1: rate: expected a finite number",
-        ),
+        (ask("model cycles", &[&graph("services: [{name: a, rate: .nan}]")]), 2, "services[0].rate: expected a number"),
         (ask("model cycles", &[&graph("services: [{name: a, rate: 5, service_time: 1s}]")]), 1, "unknown: a."),
         (ask("model retries retries.yaml --set deadline=", &[]), 3, "cannot be shown to hold: one_deadline"),
         (ask("model retries retries.yaml --set call_budget=1", &[]), 3, "breached: budget"),

@@ -91,6 +91,28 @@ fn a_hang_up_reloads_and_a_post_does_only_if_allowed() {
 }
 
 #[test]
+fn what_a_failed_write_leaves_is_not_loaded() {
+    let (fleet, scratch) = (Fleet::start(["cart"]), Scratch::new());
+    let whole = "http_reload: true\nweb: {authorization: {credentials: sesame}}\nroutes:\n  - workers: 16\n";
+    let command = ["run", &fleet.flag(), "--config", &scratch.write("config.yaml", whole), Daemon::LISTEN];
+    let daemon = Daemon::once_ready(Process::start(&mut separatrix(&command)));
+    for (text, said) in [
+        ("", "has been emptied"),
+        (&whole[..whole.len() - 2], "is cut off"),
+        ("http_reload: true\n", "the login is gone"),
+        ("http_reload: true\n\0\0\0\0", "damaged"),
+        (&whole.replace("16", "8"), "reloaded"),
+    ] {
+        scratch.write("config.yaml", text);
+        assert_contains(
+            &http::post(daemon.address, "/-/reload", "Authorization: Bearer sesame\r\n").unwrap().body,
+            said,
+        );
+        assert_eq!(http::get(daemon.address, "/api/v1/verdicts").unwrap().status, 401);
+    }
+}
+
+#[test]
 #[ignore = "needs prometheus"]
 fn a_storm_stays_named_through_a_reload_with_no_step_lost() {
     let now = unix_seconds();

@@ -11,11 +11,13 @@ const PASSWORD: &str = "hunter2";
 const ENCODED: &str = "YWxpY2U6aHVudGVyMg==";
 
 /// Each takes another path to its error message.
-const FAULTS: [Fault; 4] = [
+const FAULTS: [Fault; 6] = [
     Fault::HangUp,
     Fault::Answer(401, "who are you?"),
     Fault::Answer(503, "starting up"),
     Fault::Answer(200, "<html>Please log in</html>"),
+    Fault::Answer(200, "<a href=/login?next=%2Fpath%3Ftoken%3Dhunter2>"),
+    Fault::Answer(403, "Basic YWxpY2U6aHVudGVyMg== may not"),
 ];
 
 fn url_with_password(server: &Faulty) -> String {
@@ -32,6 +34,7 @@ fn a_daemon_whose_polls_fail_does_not_show_it() {
     for server in FAULTS.map(Faulty::start) {
         for flag in ["--prometheus", "--scrape"] {
             let mut command = separatrix(&["run", flag, &url_with_password(&server), Daemon::LISTEN]);
+            command.args(["--alertmanager", &url_with_password(&server)]);
             let daemon = Daemon::once_ready(Process::start(command.env("SEPARATRIX_LOG_LEVEL", "debug")));
             assert_contains(&server.take_heads(), ENCODED);
             assert_contains(daemon.verdicts()["error"].as_str().expect(flag), &server.url());

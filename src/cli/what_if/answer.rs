@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::cli::Failure;
-use crate::cli::save::SaveFile;
+use crate::cli::save::{Kind, SaveFile};
 use crate::view::what_if::Sheet;
 use crate::view::what_if::assumptions::{self, Assumption};
 
@@ -38,7 +38,7 @@ pub struct Printer {
 impl AnswerArgs {
     /// Fails now, and not after the work, if the figure cannot be written.
     pub fn printer(&self) -> Result<Printer, Failure> {
-        let plot = self.plot.clone().map(|path| SaveFile::create_as("--plot", path, ".svg")).transpose()?;
+        let plot = self.plot.clone().map(|path| SaveFile::create(path, Kind::Plot)).transpose()?;
         Ok(Printer { output: self.output, plot })
     }
 }

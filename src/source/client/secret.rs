@@ -34,12 +34,22 @@ pub fn read(key: &str, given: &Option<Secret>, file: &Option<impl AsRef<Path>>) 
 pub fn read_file(path: &Path) -> Result<String, String> {
     let mut text = String::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
-    let length = read.map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
+    let name = if is_like_a_file_name(path) { path.display().to_string() } else { "the file that is named".to_owned() };
+    let length = read.map_err(|error| format!("{name} cannot be read: {error}"))?;
     match text.trim_start_matches('\u{feff}').trim() {
-        _ if length as u64 > MAX_FILE_BYTES => Err(format!("{} is over {} MiB", path.display(), MAX_FILE_BYTES >> 20)),
-        "" => Err(format!("{} is empty", path.display())),
+        _ if length as u64 > MAX_FILE_BYTES => Err(format!("{name} is over {} MiB", MAX_FILE_BYTES >> 20)),
+        "" => Err(format!("{name} is empty")),
+        text if text.contains('\0') => Err(format!("{name} is damaged: it holds NUL bytes")),
         text => Ok(text.to_owned()),
     }
+}
+
+/// A secret is sometimes pasted where its file's name belongs.
+fn is_like_a_file_name(path: &Path) -> bool {
+    /// As in `.token`. What follows the last dot of a token is longer.
+    const LONGEST_EXTENSION: usize = 5;
+    let has_extension = path.extension().is_some_and(|extension| extension.len() <= LONGEST_EXTENSION);
+    path.has_root() || path.starts_with(".") || has_extension || path.exists()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -182,6 +182,10 @@ pub struct ServerTls {
 }
 
 impl ServerTls {
+    pub fn checks_clients(&self) -> bool {
+        self.client_ca_file.is_some()
+    }
+
     pub fn pems(&self) -> Result<Pems, String> {
         let read = |path: &String| secret::read_file(path.as_ref());
         let ca = self.client_ca_file.as_ref().map(read).transpose()?;
