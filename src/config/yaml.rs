@@ -66,10 +66,10 @@ impl Reader<'_> {
             match self.next()? {
                 Event::StreamEnd => return Ok(table.unwrap_or_default()),
                 Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
+                Event::MappingStart(..) if table.is_some() => return Err("found a second document".to_owned()),
                 first => match self.value(first, 0)?.kind {
                     ValueKind::Nil => {}
-                    ValueKind::Table(found) if table.is_none() => table = Some(found),
-                    ValueKind::Table(_) => return Err("found a second document".to_owned()),
+                    ValueKind::Table(found) => table = Some(found),
                     _ => return Err("found a list or a single value".to_owned()),
                 },
             }
