@@ -20,4 +20,4 @@ patches:
       data:
         settings.yaml: |
           prometheus:
-            url: http://prometheus-operated.monitoring:9090
+            url: dns+http://prometheus-operated.monitoring:9090

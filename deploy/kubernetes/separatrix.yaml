@@ -42,7 +42,7 @@ data:
   00-separatrix.yaml: |
     external_url: http://localhost:9797
     prometheus:
-      url: http://prometheus-operated.monitoring:9090
+      url: dns+http://prometheus-operated.monitoring:9090
 ---
 apiVersion: v1
 kind: Service

@@ -94,7 +94,7 @@ fn look(pipeline: Pipeline, signs: Signs, snapshot: Option<Snapshot>) -> Look {
 }
 
 async fn look_at_prometheus(config: &Config, report: &mut Report) -> Result<Look, Failure> {
-    let store = connect(config)?;
+    let store = connect(config).await?;
     let offset = store.clock_offset(now).await.unwrap_or(0);
     let until = now() + offset - config.delay;
     let mut follower = Follower::new(&store, surveying(config, until - LOOK), config.reach);
@@ -120,6 +120,7 @@ async fn look_at_prometheus(config: &Config, report: &mut Report) -> Result<Look
             .failing_queries()
             .map(|(query, error)| Check::new(Level::Fail, format!("workers_query {query:?}: {error}"))),
     );
+    checks.extend(store.hints().iter().map(|hint| Check::new(Level::Warn, format!("{hint}."))));
     checks.extend(daemon::skew_hint(offset).map(|hint| Check::new(Level::Warn, format!("{hint}."))));
     checks.extend(follower.left_out().map(|hint| Check::new(Level::Warn, format!("{hint}."))));
     report.add(section(format!("Prometheus at {}", store.endpoint()), checks));

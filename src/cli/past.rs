@@ -15,7 +15,7 @@ use crate::model::time::to_text;
 use crate::model::words::printable;
 use crate::model::{Millis, RouteId, Row, Snapshot, Span};
 use crate::pipeline::{Follower, Pipeline};
-use crate::source::{History, Recording};
+use crate::source::{History, Prometheus, Recording};
 
 pub const DESCRIBE_IT: &str = "a gateway without a preset is described under `gateways` in the configuration";
 
@@ -39,6 +39,11 @@ pub fn read_recording(path: &Path, config: &Config) -> Result<(Recording, Span),
     let data = recording.span().ok_or_else(no_gateway)?;
     // The step after the last sample is the first to include it.
     Ok((recording, Span::new(data.start, data.end + config.tuning.step - 1)))
+}
+
+/// The configured Prometheus, with a warning if a part of it will not be read.
+pub async fn connect_and_warn(config: &Config) -> Result<Prometheus, Failure> {
+    connect(config).await.inspect(|store| store.hints().iter().for_each(|hint| tracing::warn!("{hint}")))
 }
 
 /// Gives `take` the rows from `span.start` to `span.end`, both included.
@@ -138,7 +143,7 @@ impl PastArgs {
             }
             (None, Some(_)) => {
                 let span = self.range.in_store(daemon::now(), config.delay, Some(length))?;
-                follow(&connect(config)?, span, focus, config, take).await
+                follow(&connect_and_warn(config).await?, span, focus, config, take).await
             }
             (None, None) => {
                 Err(Failure::Usage("nothing to measure: give --prometheus URL, --input FILE or --log FILE".to_owned()))

@@ -6,7 +6,7 @@ use super::failure::Failure;
 use super::past::{self, DESCRIBE_IT};
 use super::review::{Output, Review, ReviewArgs};
 use super::save::{Kind, SaveFile};
-use super::settings::{Settings, connect, flag};
+use super::settings::{Settings, flag};
 use super::time_range::TimeRange;
 use crate::config::Config;
 use crate::daemon;
@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
         }
         (None, Some(_)) => {
             let span = args.range.in_store(daemon::now(), config.delay, None)?;
-            replay_and_save(connect(&config)?, span, &args, &config, review, file).await
+            replay_and_save(past::connect_and_warn(&config).await?, span, &args, &config, review, file).await
         }
         (None, None) => {
             Err(Failure::Usage("nothing to replay: give --prometheus URL --from TIME, or --input FILE".to_owned()))

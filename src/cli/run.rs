@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     }
     let ended = match source {
         Source::Prometheus => {
-            let store = connect(&config)?;
+            let store = connect(&config).await?;
             tracing::info!("reading {}", store.endpoint());
             let feed = PrometheusFeed::new(store, &config);
             daemon::run(config, feed, reloader, announce).await

@@ -15,8 +15,10 @@ pub fn flag(name: &str, key: &str, value: Option<impl Into<::config::ValueKind>>
 }
 
 /// A client for the configured Prometheus. It reads the secrets' files, so a mistake in them is one of configuration.
-pub fn connect(config: &Config) -> Result<Prometheus, Failure> {
-    Prometheus::new(&config.prometheus).map_err(Failure::Usage)
+pub async fn connect(config: &Config) -> Result<Prometheus, Failure> {
+    let store = Prometheus::new(&config.prometheus).map_err(Failure::Usage)?;
+    store.look_up().await;
+    Ok(store)
 }
 
 /// Where the configuration comes from, so that it can be read again.
@@ -55,7 +57,7 @@ impl Settings {
 /// The flags of the commands that read live gateways.
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// The Prometheus that scrapes your gateways. Repeat it for each replica
+    /// The Prometheus that scrapes your gateways. Repeat it for each replica; dns+URL reads every address of its host
     #[arg(long, value_name = "URL", conflicts_with = "scrape", value_hint = ValueHint::Url)]
     prometheus: Option<Vec<String>>,
     /// Read gateway instances' metrics pages directly. Instances with the same NAME are one gateway

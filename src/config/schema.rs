@@ -11,7 +11,9 @@ use crate::model::Shard;
 use crate::model::time::Period;
 use crate::notify::AlertmanagerUrl;
 use crate::source::tls::{ClientTls, ServerTls};
-use crate::source::{Authorization, BasicAuth, ClientSettings, Endpoint, Header, OAuth2, Path, ScrapeTarget, Secret};
+use crate::source::{
+    Authorization, BasicAuth, ClientSettings, Endpoint, Header, OAuth2, Path, ScrapeTarget, Secret, ServiceUrl,
+};
 use crate::view::metrics::Export;
 
 #[derive(Debug, Default, Deserialize)]
@@ -46,7 +48,7 @@ pub struct Schema {
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as {url: http://prometheus:9090}")]
 pub struct Prometheus {
-    pub url: List<Endpoint>,
+    pub url: List<ServiceUrl>,
     pub delay: Option<Period>,
     pub timeout: Option<Period>,
     pub replica_labels: List<String>,

@@ -91,6 +91,7 @@ impl PrometheusFeed {
 impl Feed for PrometheusFeed {
     async fn poll(&mut self, _now: Millis, take: impl FnMut(Snapshot)) -> Result<(), String> {
         let store = self.follower.store();
+        store.look_up().await;
         // A replica that answers may still have stopped scraping.
         if std::mem::take(&mut self.is_blind) && self.error.is_none() && store.fail_over() {
             tracing::debug!("no fresh samples, so turning to {}", store.endpoint());
@@ -123,7 +124,12 @@ impl Feed for PrometheusFeed {
     }
 
     fn hints(&self) -> Vec<String> {
-        self.follower.hints().into_iter().chain(skew_hint(self.clock_offset)).collect()
+        self.follower
+            .hints()
+            .into_iter()
+            .chain(self.follower.store().hints())
+            .chain(skew_hint(self.clock_offset))
+            .collect()
     }
 
     fn workload(&self) -> Option<Workload> {

@@ -1,6 +1,7 @@
 //! HTTP for every source: URLs that keep their secrets, and bodies of bounded size.
 
 use std::fmt;
+use std::net::SocketAddr;
 
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url, redirect};
 use serde::Deserialize;
@@ -18,14 +19,18 @@ pub(super) const MAX_REFUSAL_BYTES: usize = 64 << 10;
 /// An HTTP URL. It prints without its credentials or query, in errors about it too.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Endpoint(Url);
+pub struct Endpoint {
+    url: Url,
+    /// Where to connect, whatever the host resolves to by then. Empty leaves that to each connection.
+    addresses: Vec<SocketAddr>,
+}
 
 impl TryFrom<String> for Endpoint {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Self).ok_or_else(|| {
+        url.map(|url| Self { url, addresses: Vec::new() }).ok_or_else(|| {
             "expected a URL that starts with http:// or https://, such as http://localhost:9090".to_owned()
         })
     }
@@ -33,26 +38,47 @@ impl TryFrom<String> for Endpoint {
 
 impl Endpoint {
     pub fn url(&self) -> &Url {
-        &self.0
+        &self.url
+    }
+
+    /// The name stays in the URL, so that a certificate is checked against it.
+    pub fn pinned_to(&self, addresses: Vec<SocketAddr>) -> Self {
+        Self { url: self.url.clone(), addresses: if self.url.domain().is_some() { addresses } else { Vec::new() } }
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        !self.addresses.is_empty()
+    }
+
+    /// Has a client connect only to the addresses that this is pinned to.
+    pub fn pin(&self, builder: ClientBuilder) -> ClientBuilder {
+        match self.url.domain().filter(|_| self.is_pinned()) {
+            Some(host) => builder.resolve_to_addrs(host, &self.addresses),
+            None => builder,
+        }
     }
 
     pub fn has_credentials(&self) -> bool {
-        !self.0.username().is_empty() || self.0.password().is_some()
+        !self.url.username().is_empty() || self.url.password().is_some()
     }
 
     /// An excerpt of what this server said, without any secret of ours. No other text of a server is ever shown.
     pub fn quote(&self, text: &str) -> String {
-        redact::quote(&self.0, text)
+        redact::quote(&self.url, text)
     }
 
     pub fn host_and_port(&self) -> String {
-        format!("{}:{}", self.0.host_str().unwrap_or_default(), self.0.port_or_known_default().unwrap_or_default())
+        format!("{}:{}", self.url.host_str().unwrap_or_default(), self.url.port_or_known_default().unwrap_or_default())
     }
 }
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}{}", self.0.scheme(), self.host_and_port(), self.0.path().trim_end_matches('/'))
+        write!(f, "{}://{}{}", self.url.scheme(), self.host_and_port(), self.url.path().trim_end_matches('/'))?;
+        match self.addresses[..] {
+            [address] => write!(f, " ({})", address.ip()),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -85,7 +111,7 @@ pub fn client<'a>(
 ) -> Result<Client, SourceError> {
     let builder = builder.no_proxy().timeout(to_duration(timeout)).user_agent(USER_AGENT);
     let builder =
-        if endpoints.any(|endpoint| endpoint.0.scheme() == "https") { builder } else { builder.tls_certs_only([]) };
+        if endpoints.any(|endpoint| endpoint.url.scheme() == "https") { builder } else { builder.tls_certs_only([]) };
     builder.build().map_err(|error| {
         SourceError::Invalid(format!("cannot set up TLS: {}; are CA certificates installed?", root_cause(&error)))
     })

@@ -8,6 +8,7 @@ mod prometheus;
 mod recording;
 mod redact;
 mod scrape;
+mod service;
 
 use std::collections::BTreeSet;
 
@@ -16,6 +17,7 @@ pub use self::http::Endpoint;
 pub use self::prometheus::{Prometheus, PrometheusSettings, most_varied};
 pub use self::recording::{Recording, Saving};
 pub use self::scrape::{ScrapeTarget, Scraper};
+pub use self::service::ServiceUrl;
 use crate::model::{Millis, Selector, Sink, Span};
 
 /// Sorted by what the caller does next.

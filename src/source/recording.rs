@@ -261,6 +261,10 @@ impl<H: History> History for Saving<H> {
         self.store.replicas()
     }
 
+    fn note_read(&self, has_succeeded: bool) {
+        self.store.note_read(has_succeeded);
+    }
+
     fn fail_over(&self) -> bool {
         self.store.fail_over()
     }

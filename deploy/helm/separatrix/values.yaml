@@ -14,7 +14,8 @@ prometheus:
   namespace: monitoring
   # The `release` label without which kube-prometheus-stack ignores a ServiceMonitor or a PrometheusRule.
   release: kube-prometheus-stack
-  # If empty, the operator's own Service: http://prometheus-operated.<namespace>:9090. A list of replicas fails over.
+  # If empty, every replica and shard behind the operator's own Service: dns+http://prometheus-operated.<namespace>:9090.
+  # A list of replicas fails over.
   url: ""
   # An existing Secret that holds the URL instead, for one with user:password@ in it.
   urlSecret:

@@ -73,16 +73,18 @@ impl Client {
             transport: Transport::new(path.clone(), timeout, follow_redirects.then_some(has_credentials)),
             tokens: tokens.transpose().map_err(|fault| format!("oauth2: {fault}"))?,
         };
-        client.fixed_headers().and(client.transport.client()).map(|_| client)
+        client.fixed_headers()?;
+        endpoints.iter().try_for_each(|endpoint| client.transport.client(endpoint).map(drop))?;
+        Ok(client)
     }
 
     /// What to send the next request with.
-    pub async fn prepare(&self) -> Result<(reqwest::Client, HeaderMap), SourceError> {
+    pub async fn prepare(&self, endpoint: &Endpoint) -> Result<(reqwest::Client, HeaderMap), SourceError> {
         let mut headers = self.fixed_headers().map_err(SourceError::Invalid)?;
         if let Some(tokens) = &self.tokens {
             append(&mut headers, "Authorization", &tokens.header().await?).map_err(SourceError::Invalid)?;
         }
-        Ok((self.transport.client().map_err(SourceError::Invalid)?, headers))
+        Ok((self.transport.client(endpoint).map_err(SourceError::Invalid)?, headers))
     }
 
     /// A token may be revoked before it runs out.

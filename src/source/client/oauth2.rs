@@ -63,7 +63,7 @@ impl Tokens {
             settings.clone();
         let path = Path { tls_config, proxy_url, no_proxy, proxy_from_environment, proxy_connect_header };
         let tokens = Self { settings, transport: Transport::new(path, timeout, None), state: Mutex::default() };
-        tokens.secret().and(tokens.transport.client()).map(|_| tokens)
+        tokens.secret().and(tokens.transport.client(&tokens.settings.token_url)).map(|_| tokens)
     }
 
     fn secret(&self) -> Result<String, String> {
@@ -96,7 +96,7 @@ impl Tokens {
     async fn ask(&self, is_secret_in_form: bool) -> Result<(String, Instant), SourceError> {
         let OAuth2 { client_id, token_url, scopes, endpoint_params, .. } = &self.settings;
         let (secret, scope) = (self.secret().map_err(SourceError::Invalid)?, scopes.join(" "));
-        let request = self.transport.client().map_err(SourceError::Invalid)?.post(token_url.url().clone());
+        let request = self.transport.client(token_url).map_err(SourceError::Invalid)?.post(token_url.url().clone());
         redact::sent(|secrets| {
             secrets.note(&secret);
             endpoint_params.values().for_each(|value| secrets.note(&value.0));

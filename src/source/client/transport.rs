@@ -15,6 +15,8 @@ use crate::source::redact;
 
 /// A host that drops packets must not use up a query's whole time before the next is tried.
 const CONNECT_TIMEOUT: Millis = 5 * SECOND;
+/// Pods come and go. Far more than are read at one time.
+const MAX_CLIENTS: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Path {
@@ -26,6 +28,11 @@ pub struct Path {
 }
 
 impl Path {
+    /// A proxy looks hosts up itself.
+    pub fn may_use_proxy(&self) -> bool {
+        self.proxy_url.is_some() || self.proxy_from_environment
+    }
+
     /// They go with every request, though the client is given them only once.
     fn note_secrets(&self, secrets: &mut redact::Secrets) {
         self.proxy_url.iter().for_each(|proxy| secrets.note_url(proxy.url()));
@@ -41,7 +48,8 @@ pub struct Transport {
     timeout: Millis,
     /// `None` follows no redirect.
     has_credentials: Option<bool>,
-    built: RefCell<Option<(Pems, Client)>>,
+    /// One client for each server, the newest first.
+    built: RefCell<Vec<(Endpoint, Pems, Client)>>,
 }
 
 impl Transport {
@@ -49,13 +57,16 @@ impl Transport {
         Self { path, timeout, has_credentials, built: RefCell::default() }
     }
 
-    pub fn client(&self) -> Result<Client, String> {
+    pub fn client(&self, endpoint: &Endpoint) -> Result<Client, String> {
         redact::sent(|secrets| self.path.note_secrets(secrets));
         let pems = self.path.tls_config.pems()?;
-        if let Some((_, client)) = self.built.borrow().as_ref().filter(|(known, _)| *known == pems) {
+        let mut built = self.built.borrow_mut();
+        built.retain(|(_, known, _)| *known == pems);
+        if let Some((.., client)) = built.iter().find(|(known, ..)| known == endpoint) {
             return Ok(client.clone());
         }
-        let builder = Client::builder()
+        let builder = endpoint
+            .pin(Client::builder())
             .tls_backend_preconfigured(self.path.tls_config.build(&pems)?)
             .redirect(self.has_credentials.map_or_else(redirect::Policy::none, http::redirects))
             .referer(false)
@@ -63,7 +74,8 @@ impl Transport {
             .timeout(to_duration(self.timeout))
             .user_agent(http::USER_AGENT);
         let client = self.with_proxy(builder)?.build().map_err(|error| http::root_cause(&error))?;
-        self.built.replace(Some((pems, client.clone())));
+        built.insert(0, (endpoint.clone(), pems, client.clone()));
+        built.truncate(MAX_CLIENTS);
         Ok(client)
     }
 

@@ -23,11 +23,13 @@ pub struct Restraint {
     retries: f64,
     failed_reads: u32,
     rest_until: Option<Instant>,
+    /// The part of that rest that the server asked for.
+    told_until: Option<Instant>,
 }
 
 impl Restraint {
     pub fn new(step: Duration) -> Self {
-        Self { step, retries: MOST_RETRIES, failed_reads: 0, rest_until: None }
+        Self { step, retries: MOST_RETRIES, failed_reads: 0, rest_until: None, told_until: None }
     }
 
     pub fn note_answer(&mut self) {
@@ -46,7 +48,12 @@ impl Restraint {
     pub fn note_retry_after(&mut self, header: &str, now: Instant) {
         let until_date = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
         let wait = header.trim().parse().ok().map(Duration::from_secs).or_else(until_date);
-        self.rest_until = self.rest_until.max(wait.map(|wait| now + wait.min(LONGEST_RETRY_AFTER)));
+        self.told_until = self.told_until.max(wait.map(|wait| now + wait.min(LONGEST_RETRY_AFTER)));
+        self.rest_until = self.rest_until.max(self.told_until);
+    }
+
+    pub fn is_told_to_wait(&self, now: Instant) -> bool {
+        self.told_until.is_some_and(|until| until > now)
     }
 
     pub fn note_read(&mut self, has_succeeded: bool, now: Instant) {

@@ -164,7 +164,7 @@ impl Server {
     }
 
     async fn api(&self, client: &Client) -> Result<(prometheus_http_query::Client, HeaderMap), SourceError> {
-        let ((client, headers), mut base) = (client.prepare().await?, self.endpoint.url().clone());
+        let ((client, headers), mut base) = (client.prepare(&self.endpoint).await?, self.endpoint.url().clone());
         // The library would double a trailing slash.
         base.set_path(self.endpoint.url().path().trim_end_matches('/'));
         let invalid = |_| SourceError::Invalid(format!("{} cannot be the address of a Prometheus", self.endpoint));

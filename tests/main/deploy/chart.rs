@@ -51,7 +51,7 @@ fn the_daemon_accepts_the_config_map() {
 #[ignore = "needs helm"]
 fn values_reach_the_daemon() {
     let url = |values| yaml(render(values).config())["prometheus"]["url"].clone().into_string();
-    assert_eq!(url("prometheus: {namespace: metrics}").unwrap(), "http://prometheus-operated.metrics:9090");
+    assert_eq!(url("prometheus: {namespace: metrics}").unwrap(), "dns+http://prometheus-operated.metrics:9090");
     assert_eq!(url("prometheus: {url: 'http://thanos:10902'}").unwrap(), "http://thanos:10902");
     assert_eq!(url("config: {scrape: {targets: ['http://haproxy:8404/metrics']}}"), None);
 

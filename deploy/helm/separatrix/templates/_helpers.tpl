@@ -53,7 +53,7 @@ labels:
 {{/* With spaces between several. Empty if the URL comes from a Secret, or the daemon scrapes the gateways itself. */}}
 {{- define "separatrix.prometheusUrl" -}}
 {{- if not (or .Values.prometheus.urlSecret.name ((.Values.config).scrape).targets) -}}
-{{- $url := .Values.prometheus.url | default (printf "http://prometheus-operated.%s:9090" .Values.prometheus.namespace) -}}
+{{- $url := .Values.prometheus.url | default (printf "dns+http://prometheus-operated.%s:9090" .Values.prometheus.namespace) -}}
 {{- kindIs "string" $url | ternary (list $url) $url | join " " -}}
 {{- end -}}
 {{- end }}
