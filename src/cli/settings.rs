@@ -50,7 +50,9 @@ impl Settings {
 
     /// Loads the configuration, and starts logging as it says.
     pub fn start(&self) -> Result<Config, ConfigError> {
-        self.load().inspect(logging::configure)
+        let config = self.load().inspect(logging::configure)?;
+        config.files.empty().for_each(|path| tracing::warn!("{} is empty, and sets nothing", path.display()));
+        Ok(config)
     }
 }
 

@@ -36,6 +36,11 @@ impl Files {
         }
     }
 
+    /// Those with nothing at all in them. They are valid, but seldom meant.
+    pub fn empty(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().filter(|(_, text)| text.trim().is_empty()).map(|(path, _)| path)
+    }
+
     /// Refuses a file that is what a failed write leaves of its `earlier` version. That is often valid YAML.
     pub fn check_whole(&self, earlier: &Self) -> Result<(), ConfigError> {
         let damaged = |(path, text): (&PathBuf, &String)| Some((path.clone(), damage(earlier.0.get(path)?, text)?));

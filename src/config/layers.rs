@@ -127,8 +127,13 @@ fn is_service_link(name: &str) -> bool {
     name.ends_with("_SERVICE_HOST") || name.ends_with("_PORT") || name.contains("_PORT_")
 }
 
-pub fn deserialize<T: DeserializeOwned>(tree: Value) -> Result<T, serde_path_to_error::Error<config::ConfigError>> {
+/// `origin_of` names the layer that is to blame for a key.
+pub fn deserialize<'a, T: DeserializeOwned>(
+    tree: Value,
+    origin_of: impl Fn(&str) -> &'a str,
+) -> Result<T, ConfigError> {
     serde_path_to_error::deserialize(AsTyped(tree))
+        .map_err(|error| ConfigError::at_key(origin_of(&error.path().to_string()), error))
 }
 
 /// Lays `over` on `base`. Tables merge key by key, the lists of rules add up, and anything else is replaced.

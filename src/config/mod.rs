@@ -216,7 +216,7 @@ impl Config {
 }
 
 fn parse(layer: &Layer) -> Result<Schema, ConfigError> {
-    layers::deserialize(layer.tree.clone()).map_err(|error| ConfigError::at_key(&layer.origin, error))
+    layers::deserialize(layer.tree.clone(), |_| &layer.origin)
 }
 
 fn is_built_in(name: &str) -> bool {

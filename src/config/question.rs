@@ -55,11 +55,8 @@ impl Question {
         let mut tree = Value::new(None, Map::<String, Value>::new());
         self.layers.iter().for_each(|layer| merge(&mut tree, layer.tree.clone()));
         drop_empty(&mut tree);
-        deserialize(tree).map_err(|error| {
-            let key = error.path().to_string();
-            let first = self.layers.first().map_or("the question", |layer| &layer.origin);
-            ConfigError::at_key(self.origin_of(key.split('[').next().unwrap_or_default()).unwrap_or(first), error)
-        })
+        let first = self.layers.first().map_or("the question", |layer| &layer.origin);
+        deserialize(tree, |key| self.origin_of(key.split('[').next().unwrap_or_default()).unwrap_or(first))
     }
 }
 
