@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::Failure;
+use super::failure::Failure;
 use super::progress::Progress;
 use super::review::{Output, Review, ReviewArgs};
 use super::settings::{LogArgs, Settings, flag};

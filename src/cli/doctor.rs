@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Failure;
+use super::failure::Failure;
 use super::settings::{Source, SourceArgs, connect};
 use crate::config::Config;
 use crate::daemon::{self, now};

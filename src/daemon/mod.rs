@@ -2,6 +2,7 @@
 
 mod access;
 mod announce;
+mod clock;
 mod feeds;
 mod listener;
 mod log_feed;
@@ -16,11 +17,11 @@ mod status;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use tokio::sync::{mpsc, watch};
 
 pub use self::announce::Log;
+pub use self::clock::now;
 pub use self::feeds::{DemoFeed, Feed, ScrapeFeed};
 pub use self::log_feed::LogFeed;
 use self::poller::Poller;
@@ -29,7 +30,7 @@ pub use self::reload::Reloader;
 use self::server::Shared;
 use self::status::Status;
 use crate::config::Config;
-use crate::model::{Millis, Snapshot};
+use crate::model::Snapshot;
 use crate::notify::{self, Ledger, Mailroom, Outbox};
 use crate::view::metrics::Health;
 
@@ -41,10 +42,6 @@ pub enum DaemonError {
     Web(String),
     #[error(transparent)]
     Io(#[from] io::Error),
-}
-
-pub fn now() -> Millis {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as Millis)
 }
 
 /// Polls `feed` and serves its verdicts until SIGTERM or SIGINT. `announce` is shown every snapshot that is served.

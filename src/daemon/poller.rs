@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, watch};
 
 use super::announce::Notices;
+use super::clock::now;
 use super::feeds::Feed;
-use super::now;
 use super::reload::{Reloader, Request};
 use super::status::Status;
 use crate::model::Snapshot;

@@ -1,7 +1,7 @@
 //! A Prometheus as the daemon's source.
 
+use super::clock::now;
 use super::feeds::{Feed, pipeline, workload};
-use super::now;
 use crate::config::Config;
 use crate::engine::Tuning;
 use crate::model::time::{SECOND, seconds};

@@ -20,7 +20,7 @@ pub struct Status {
 impl Status {
     /// By the source's clock.
     pub fn now(&self) -> Millis {
-        super::now() + self.health.clock_offset
+        super::clock::now() + self.health.clock_offset
     }
 
     pub fn is_stale(&self, now: Millis) -> bool {

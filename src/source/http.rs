@@ -6,7 +6,8 @@ use std::net::SocketAddr;
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url, redirect};
 use serde::Deserialize;
 
-use super::{SourceError, redact};
+use super::error::SourceError;
+use super::redact;
 use crate::model::Millis;
 use crate::model::time::to_duration;
 
@@ -104,12 +105,13 @@ pub fn redirects(has_credentials: bool) -> redirect::Policy {
 }
 
 /// Like Prometheus, it ignores proxy variables. It loads no CA roots unless it needs them, as a minimal image has none.
+/// It sends no `Referer`, which would carry a URL's query to wherever that redirects.
 pub fn client<'a>(
     builder: ClientBuilder,
     mut endpoints: impl Iterator<Item = &'a Endpoint>,
     timeout: Millis,
 ) -> Result<Client, SourceError> {
-    let builder = builder.no_proxy().timeout(to_duration(timeout)).user_agent(USER_AGENT);
+    let builder = builder.no_proxy().referer(false).timeout(to_duration(timeout)).user_agent(USER_AGENT);
     let builder =
         if endpoints.any(|endpoint| endpoint.url.scheme() == "https") { builder } else { builder.tls_certs_only([]) };
     builder.build().map_err(|error| {

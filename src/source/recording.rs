@@ -6,9 +6,10 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use flate2::bufread::MultiGzDecoder;
 
+use super::error::SourceError;
 use super::exposition::{Fault, Line};
+use super::history::History;
 use super::lines::Lines;
-use super::{History, SourceError};
 use crate::model::time::{SECOND, from_unix_seconds};
 use crate::model::words::excerpt;
 use crate::model::{Millis, Sample, Selector, Series, Sink, Span};

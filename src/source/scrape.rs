@@ -6,7 +6,7 @@ use reqwest::Client;
 use reqwest::header::ACCEPT;
 use serde::Deserialize;
 
-use super::SourceError;
+use super::error::SourceError;
 use super::exposition::{Fault, Line};
 use super::http::{self, Endpoint};
 use super::lines::Lines;

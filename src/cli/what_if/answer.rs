@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::save::{Kind, SaveFile};
 use crate::view::what_if::Sheet;
 use crate::view::what_if::assumptions::{self, Assumption};

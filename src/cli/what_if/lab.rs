@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::range::Range;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::progress::Progress;
 use crate::config::{Layer, Question};
 use crate::model::words::excerpt;

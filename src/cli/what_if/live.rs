@@ -2,7 +2,7 @@
 
 use config::{Map, Value};
 
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::past::PastArgs;
 use crate::config::{Layer, Question};
 use crate::model::quantity::time_text;

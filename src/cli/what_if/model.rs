@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::answer::AnswerArgs;
 use super::question::{QuestionArgs, assumed};
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::past::PastArgs;
 use crate::cli::settings::Settings;
 use crate::ingest::Focus;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use config::ValueKind;
 
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::config::{Layer, Question};
 use crate::view::what_if::assumptions::Assumption;
 

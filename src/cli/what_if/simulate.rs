@@ -7,7 +7,7 @@ use super::lab::{Lab, scenario};
 use super::live::Live;
 use super::question::{QuestionArgs, assumed};
 use super::range::Range;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::cli::past::PastArgs;
 use crate::config::{Layer, Question};
 use crate::simulate::Scenario;

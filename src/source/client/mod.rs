@@ -15,8 +15,9 @@ use self::oauth2::Tokens;
 pub use self::secret::{Authorization, BasicAuth, Secret};
 pub use self::transport::Path;
 use self::transport::{Transport, append};
-use super::{Endpoint, SourceError};
 use crate::model::Millis;
+use crate::source::error::SourceError;
+use crate::source::http::Endpoint;
 
 /// The client sets these itself.
 const RESERVED_HEADERS: [&str; 6] =

@@ -12,8 +12,9 @@ use super::secret::{self, Secret};
 use super::tls::ClientTls;
 use super::transport::{Path, Transport, append};
 use crate::model::Millis;
+use crate::source::error::SourceError;
 use crate::source::http::{self, Endpoint};
-use crate::source::{SourceError, redact};
+use crate::source::redact;
 
 /// A token is renewed after this share of its life, so that none runs out on its way.
 const USED_SHARE: f64 = 0.8;

@@ -29,9 +29,11 @@ use self::server::Server;
 use self::split::Splitter;
 pub use self::split::most_varied;
 use super::client::{Client, ClientSettings};
-use super::{History, ServiceUrl, SourceError};
 use crate::model::words::excerpt;
 use crate::model::{Choice, Matcher, Millis, Selector, Sink, Span, is_replica_label};
+use crate::source::error::SourceError;
+use crate::source::history::History;
+use crate::source::service::ServiceUrl;
 
 /// Prometheus runs 20 queries at once by default, and people in an incident need most of those.
 const CONCURRENT_QUERIES: usize = 3;

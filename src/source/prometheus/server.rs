@@ -13,8 +13,8 @@ use super::reply::{Entry, Envelope, Fault, MAX_PIECE_BYTES, ReplyReader};
 use super::restraint::Restraint;
 use crate::model::time::{SECOND, to_duration};
 use crate::model::{Millis, Span};
-use crate::source::SourceError;
 use crate::source::client::Client;
+use crate::source::error::SourceError;
 use crate::source::http::{self, Endpoint, MAX_REFUSAL_BYTES};
 
 /// After decompression. A larger reply is refused, and the query split.

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use crate::model::time::MINUTE;
 use crate::model::words::excerpt;
 use crate::model::{Choice, Matcher, Millis, Span};
-use crate::source::{History, SourceError};
+use crate::source::error::SourceError;
+use crate::source::history::History;
 
 /// In one matcher. Two such, escaped, stay under the 16 kB of query that VictoriaMetrics takes by default.
 const MOST_VALUES: usize = 500;
