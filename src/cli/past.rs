@@ -10,7 +10,7 @@ use super::time_range::TimeRange;
 use crate::config::{Config, Layer};
 use crate::daemon;
 use crate::ingest::{Focus, Pattern};
-use crate::logs::{LogFiles, LogPipeline, Reading};
+use crate::logs::{self, Event, LogFiles, Routes};
 use crate::model::time::to_text;
 use crate::model::words::printable;
 use crate::model::{Millis, RouteId, Row, Snapshot, Span};
@@ -187,20 +187,15 @@ impl PastArgs {
 }
 
 fn read_logs(paths: &[PathBuf], config: &Config, take: &mut dyn FnMut(Snapshot)) -> Result<(), Failure> {
-    let (mut files, mut pipeline) =
-        (LogFiles::new(paths, config.logs.clone(), config.catalog.clone())?, LogPipeline::new(config.tuning));
-    while let Some(reading) = files.next() {
-        match reading? {
-            Reading::Batch(batch) => pipeline.accept(batch, take),
-            Reading::Done(name, tally) => {
-                let name = printable(&name);
-                if let Some(failure) = tally.failure() {
-                    return Err(Failure::Impossible(format!("{name}: {failure}")));
-                }
-                tally.complaints().iter().for_each(|complaint| tracing::warn!("{name}: {complaint}"));
-            }
+    let files =
+        LogFiles::new(paths, Routes::new(config.logs.clone(), config.catalog.clone())).map_err(Failure::Impossible)?;
+    let findings = logs::analyze(files, config.tuning, None, |event| {
+        match event {
+            Event::Step(snapshot) => take(snapshot),
+            Event::Warning(warning) => tracing::warn!("{warning}"),
+            Event::Note(_) | Event::BytesRead(_) => {}
         }
-    }
-    pipeline.finish(take).1.in_words().iter().for_each(|loss| tracing::warn!("{loss}"));
-    Ok(())
+        Ok(())
+    })?;
+    if findings.refusals.is_empty() { Ok(()) } else { Err(Failure::Impossible(findings.refusals.join("\n"))) }
 }

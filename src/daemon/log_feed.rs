@@ -3,7 +3,7 @@
 use super::feeds::Feed;
 use crate::config::Config;
 use crate::engine::{COARSE_STAMPS, Tuning};
-use crate::logs::{LogFollower, LogPipeline, finer_stamps};
+use crate::logs::{LogFollower, LogPipeline, Routes};
 use crate::model::time::{MICROS_PER_MILLI, MINUTE};
 use crate::model::{Batch, Millis, Snapshot};
 
@@ -24,7 +24,7 @@ pub struct LogFeed {
 impl LogFeed {
     pub fn new(config: &Config) -> Self {
         Self {
-            follower: LogFollower::new(config.logs.clone(), config.catalog.clone()),
+            follower: LogFollower::new(Routes::new(config.logs.clone(), config.catalog.clone())),
             pipeline: LogPipeline::new(config.tuning),
             delay: config.log_delay,
             backfill: config.reach.backfill,
@@ -58,7 +58,7 @@ impl Feed for LogFeed {
         // With nothing to read, silence is missing data and not an idle gateway.
         if self.follower.is_reading() && (errors.is_empty() || lines > untimely) {
             pipeline.advance_to(now - self.delay, &mut emit);
-            pipeline.forget_idle_routes();
+            pipeline.forget_the_past();
         }
         if pipeline.losses.late - late_before > (pipeline.folded - folded_before) / 100 {
             errors.push(
@@ -75,7 +75,7 @@ impl Feed for LogFeed {
         if config.logs.follow.is_empty() {
             return Err("logs.follow is gone; changing the source needs a restart".to_owned());
         }
-        self.follower.reconfigure(config.logs.clone(), config.catalog.clone());
+        self.follower.reconfigure(Routes::new(config.logs.clone(), config.catalog.clone()));
         self.pipeline.reconfigure(&config.catalog, config.tuning);
         (self.delay, self.backfill) = (config.log_delay, config.reach.backfill);
         Ok(())
@@ -96,16 +96,21 @@ impl Feed for LogFeed {
     fn hints(&self) -> Vec<String> {
         let mut hints = Vec::new();
         for (path, tally) in self.follower.tallies() {
-            let coarse = tally.format.iter().filter(|_| self.has_coarse_stamps);
-            let coarse =
-                coarse.map(|(format, _)| format!("its times are too coarse for exact gaps; {}", finer_stamps(format)));
-            let all = tally.notes.iter().chain(&tally.warnings).chain(&tally.examples).cloned().chain(coarse);
+            let coarse = tally.finer_stamps.filter(|_| self.has_coarse_stamps);
+            let coarse = coarse.map(|advice| format!("its times are too coarse for exact gaps; {advice}"));
+            let all = tally.notes.iter().chain(tally.cautions()).chain(&tally.examples).cloned().chain(coarse);
             hints.extend(all.map(|hint| format!("{}: {hint}", path.display())));
         }
-        hints.extend(
-            (self.pipeline.losses.over_route_limit > 0)
-                .then(|| "there are too many routes, so the rarest are left out".to_owned()),
-        );
+        let losses = &self.pipeline.losses;
+        let lost = [
+            (losses.over_route_limit > 0, "there are too many routes, so the rarest are left out"),
+            (losses.copies > 0, "some lines come twice, and are counted once"),
+            (
+                losses.holes.count + losses.instance_holes.count > 0,
+                "a log has had a hole, which is taken as missing data",
+            ),
+        ];
+        hints.extend(lost.into_iter().filter(|(has_happened, _)| *has_happened).map(|(_, hint)| hint.to_owned()));
         hints
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::figures::min_gap;
-use crate::model::words::duration;
+use crate::model::words::{duration, percent};
 use crate::model::{Estimate, Evidence, Figure, Figures, Millis, Row};
 use crate::stats::dispersion::{self, Dispersion};
 use crate::stats::stream::Detail;
@@ -14,6 +14,9 @@ use crate::stats::stream::Detail;
 pub struct Details {
     pub route: Detail,
     pub instances: Vec<(Arc<str>, Detail)>,
+    pub requests: f64,
+    /// Those of them whose lines do not show how they went.
+    pub unknown_outcomes: f64,
 }
 
 impl Details {
@@ -25,7 +28,12 @@ impl Details {
             .for_each(|(name, one)| by_name.entry(name).or_default().push(one));
         let instances =
             by_name.into_iter().map(|(name, own)| (name.clone(), Detail::sum(own.iter().copied()))).collect();
-        Self { route: Detail::sum(parts.map(|part| &part.route)), instances }
+        Self {
+            requests: parts.clone().map(|part| part.requests).sum(),
+            unknown_outcomes: parts.clone().map(|part| part.unknown_outcomes).sum(),
+            route: Detail::sum(parts.map(|part| &part.route)),
+            instances,
+        }
     }
 
     /// While a route fails, its service time stays that of the last calm window, on which its capacity rests.
@@ -59,6 +67,22 @@ impl Details {
                 duration(gap.value)
             );
             row.evidence.push(Evidence::compared(COARSE_STAMPS, tick, gap.value, sentence));
+        }
+        self.doubt_goodput(row);
+    }
+
+    fn doubt_goodput(&self, row: &mut Row) {
+        const ID: &str = "goodput_hidden";
+        /// Fewer cannot put goodput far out.
+        const MOST_UNKNOWN_SHARE: f64 = 0.05;
+        let share = self.unknown_outcomes / self.requests;
+        if share > MOST_UNKNOWN_SHARE && row.evidence.iter().all(|evidence| evidence.id != ID) {
+            let sentence = format!(
+                "The log does not show how {} of the requests went, so goodput is unknown and errors may go unseen.",
+                percent(share)
+            );
+            row.figures.set(Figure::GoodputRate, None);
+            row.evidence.push(Evidence::compared(ID, share, MOST_UNKNOWN_SHARE, sentence));
         }
     }
 }

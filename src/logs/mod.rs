@@ -12,5 +12,5 @@ mod parse;
 mod read;
 
 pub use self::fold::LogPipeline;
-pub use self::parse::{LogOptions, Tally, finer_stamps};
-pub use self::read::{LogFiles, LogFollower, Reading};
+pub use self::parse::{LogOptions, Routes};
+pub use self::read::{Event, Findings, LogFiles, LogFollower, analyze};

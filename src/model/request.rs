@@ -9,7 +9,7 @@ use super::{Outcome, RouteProfile};
 pub struct Request {
     /// Its start, if the log has no duration.
     pub end: Micros,
-    /// NaN where the log has none, which keeps half a million requests in 16 MB.
+    /// NaN where the log has none, which keeps half a million requests in 20 MB.
     pub service_seconds: f32,
     /// An index into the batch's origins, and later a number for its route.
     pub route: u32,
@@ -18,7 +18,11 @@ pub struct Request {
     pub retries: u8,
     pub retried_timeouts: u8,
     pub duration_micros: Option<u32>,
+    /// `None` where the log has no status that we know. `Unknown` is a reply whose status hides how the call went.
     pub outcome: Option<Outcome>,
+    /// A hash of its line, and whether the line before was the same and may still be of another request.
+    pub fingerprint: u32,
+    pub is_twin: bool,
     /// The decimal places that its stamp is seen to have.
     pub stamp_digits: u8,
     /// Whether it has the id of an attempt that went badly.
@@ -32,13 +36,18 @@ impl Request {
         self.end - Micros::from(self.duration_micros.unwrap_or(0))
     }
 
+    /// The step of its log's clock, as far as its own stamp shows.
+    pub fn tick(&self) -> Micros {
+        10_i64.pow(6 - u32::from(self.stamp_digits.min(6)))
+    }
+
     pub fn latency_seconds(&self) -> Option<f64> {
         self.duration_micros.map(|micros| f64::from(micros) / 1e6)
     }
 
     /// In a log with no status, any may have.
     pub fn may_have_succeeded(&self) -> bool {
-        self.outcome.is_none_or(Outcome::is_success)
+        self.outcome.is_none_or(|outcome| outcome.is_success() || outcome == Outcome::Unknown)
     }
 }
 

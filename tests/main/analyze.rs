@@ -136,11 +136,20 @@ fn a_missing_stretch_is_no_gap_between_arrivals() {
     assert_contains(&outcome.stderr, "taken as missing");
     assert_gaps(&parse(&outcome.success())[0], &all);
 
-    let soon: String = all.iter().map(|attempt| attempt.as_json(START + 260, "cart")).collect();
-    assert_contains(
-        &run(&["analyze", &scratch.write("paused", json(&all, "cart") + &soon)]).stderr,
-        "no line ended for 60 s",
-    );
+    let holed: Vec<Attempt> = all.iter().copied().filter(|one| !(90.0..105.0).contains(&one.start)).collect();
+    let [row] = &analyze(&[&scratch.write("holed", json(&holed, "cart")), "--window=all"])[..] else { panic!() };
+    assert_figure(row, "arrival_scv", 1.0, 0.05);
+    assert_figure(row, "arrival_rate", 45.0, 0.03);
+}
+
+#[test]
+fn a_log_that_is_given_twice_is_not_twice_the_traffic() {
+    let (all, scratch) = (simulate(120.0, 1), Scratch::new());
+    let (first, second) = (json(&all[..4000], "cart"), json(&all[2000..], "cart"));
+    let outcome =
+        run(&["analyze", &scratch.write("a", first), &scratch.write("b", second), "--window=all", "--output=jsonl"]);
+    assert_contains(&outcome.stderr, "2000 lines repeat others");
+    assert_gaps(&parse(&outcome.success())[0], &all);
 }
 
 #[test]
@@ -162,7 +171,7 @@ fn an_unusable_log_is_an_error_that_hides_no_other() {
     assert_contains(&run(&["analyze", &bad, "--field=time=when"]).success(), "all ");
     let custom = "192.0.2.1 - - [01/Mar/2026:14:00:00 +0000] shop.example \"GET / HTTP/1.1\" 200 612 0.012 0.011 -\n";
     assert_contains(&run(&["analyze", &scratch.write("custom", custom)]).failure(1), "nearest format is ingress-nginx");
-    assert_contains(&run(&["analyze", &good, &good]).failure(1), "named twice");
+    rows::assert_same(&analyze(&[&good, &good]), &analyze(&[&good]));
     assert_contains(&run(&["analyze", &scratch.write("empty", "")]).failure(1), "no request");
     assert_contains(&run(&["analyze", &good, "--field=durration=x"]).failure(2), "expected one of");
 }

@@ -52,7 +52,8 @@ fn no_line_is_lost_or_doubled_across_rotation() {
     let second = append();
     metronome.write(&second, 5);
     wait_for_polls(&daemon);
-    // Copied and truncated, and at once longer than it was.
+    // Copied and truncated before its last lines could be read, and at once longer than it was.
+    metronome.write(&second, 9);
     std::fs::copy(scratch.path("access.log"), scratch.path("access.log.2")).unwrap();
     second.set_len(0).unwrap();
     let truncated_at = (metronome.next_millis / 1000) as i64;
@@ -64,7 +65,8 @@ fn no_line_is_lost_or_doubled_across_rotation() {
     assert!(row["arrival_scv"].as_f64().unwrap() < 1e-6, "{row}");
     assert_eq!(daemon.value("separatrix_route_min_interarrival_seconds", &[("gateway", "edge")]), 0.02);
     assert_eq!(daemon.value("separatrix_unreadable_log_lines_total", &[]), 1.0);
-    assert_contains(&daemon.terminate(), "nonsense");
+    let log = daemon.terminate();
+    assert!(log.contains("nonsense") && !log.contains("hole"), "{log}");
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! One route's requests, on their way to the engine.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use super::arrivals::Arrivals;
 use super::slice::Slice;
 use crate::engine::{Details, Engine, Tuning, Whole};
 use crate::model::time::{MICROS_PER_MILLI, MICROS_PER_SECOND, Micros};
-use crate::model::{Millis, Observation, Request, RouteProfile, Span, Timing};
-use crate::stats::stream::Gatherer;
+use crate::model::{Millis, Observation, Outcome, Request, RouteProfile, Span, Timing};
 
 /// Lines come in the order of their ends, so an arrival waits for any earlier ones that are still being served: for
 /// twice the longest recent request, within these bounds.
@@ -19,54 +20,90 @@ const MOST_WAITING: usize = 500_000;
 const QUEUE_FREE_FACTOR: f64 = 1.2;
 const QUEUE_FREE_REQUESTS: f64 = 30.0;
 
+/// Where more than this share of about this many requests have no known outcome, the rest are no sample of the whole.
+const MOSTLY_UNKNOWN: f64 = 0.5;
+const RECENT_REQUESTS: f64 = 100.0;
+
 static ALL_INSTANCES: LazyLock<Arc<str>> = LazyLock::new(|| "all".into());
+
+/// One gateway instance's part of a route.
+struct Part {
+    instance: u16,
+    last_end: Micros,
+    /// `None` where there was no room for its own figures.
+    arrivals: Option<Box<Arrivals>>,
+}
 
 pub struct Stream {
     pub profile: Arc<RouteProfile>,
+    /// All that the route has had, and those since it was listed.
     pub lines: u64,
+    pub lines_taken: u64,
     /// Whether it has had a request lately, so that silence is counted.
     pub is_awake: bool,
     pub whole: Whole,
     last_end: Micros,
     has_outcomes: bool,
-    stamp_digits: u8,
+    /// In this step: the requests, and those whose outcome does not show.
+    requests: f64,
+    unknown_outcomes: f64,
+    /// The same two counts, fading.
+    recent: [f64; 2],
+    tick: Micros,
     slice: Slice,
     /// Arrivals and their instances.
     waiting: Vec<(Micros, u16)>,
     longest_micros: u32,
-    merged: Gatherer,
-    /// In the order of their numbers, each with its last request's end.
-    instances: Vec<(u16, Gatherer, Micros)>,
+    merged: Arrivals,
+    /// In the order of their instances' numbers, and how many have figures.
+    parts: Vec<Part>,
+    pairs: usize,
     /// The backend's time for requests that did not wait in the gateway, and for those that did.
     backend_times: [Timing; 2],
     is_queue_free: bool,
 }
 
 impl Stream {
-    pub fn new(profile: Arc<RouteProfile>) -> Self {
+    pub fn new(profile: Arc<RouteProfile>, lines: u64) -> Self {
         Self {
             profile,
-            lines: 0,
+            lines,
+            lines_taken: 0,
             is_awake: false,
             whole: Whole::default(),
             last_end: 0,
             has_outcomes: false,
-            stamp_digits: 0,
+            requests: 0.0,
+            unknown_outcomes: 0.0,
+            recent: [0.0; 2],
+            tick: MICROS_PER_SECOND,
             slice: Slice::default(),
             waiting: Vec::new(),
             longest_micros: 0,
-            merged: Gatherer::default(),
-            instances: Vec::new(),
+            merged: Arrivals::default(),
+            parts: Vec::new(),
+            pairs: 0,
             backend_times: Default::default(),
             is_queue_free: false,
         }
     }
 
-    /// With no slice, it counts for the whole input alone.
-    pub fn take(&mut self, request: &Request, slice: Option<Span>) {
+    /// How many instances have figures of their own.
+    pub fn pairs(&self) -> usize {
+        self.pairs
+    }
+
+    /// With no slice, it counts for the whole input alone. Returns whether its instance has figures of its own, which a
+    /// new one gets if there is room.
+    pub fn take(&mut self, request: &Request, slice: Option<Span>, has_room: bool) -> bool {
         (self.is_awake, self.last_end) = (true, request.end);
         self.has_outcomes |= request.outcome.is_some();
-        self.stamp_digits = self.stamp_digits.max(request.stamp_digits);
+        let unknown = f64::from(request.outcome.is_none_or(|outcome| outcome == Outcome::Unknown));
+        (self.requests, self.unknown_outcomes) = (self.requests + 1.0, self.unknown_outcomes + unknown);
+        let [recent, recent_unknown] = self.recent.map(|count| count * (1.0 - 1.0 / RECENT_REQUESTS));
+        // Left to fade, it would become a subnormal number, which is slow to multiply.
+        self.recent = [recent + 1.0, (recent_unknown + unknown).max(f64::EPSILON)];
+        self.tick = self.tick.min(request.tick());
         self.longest_micros = self.longest_micros.max(request.duration_micros.unwrap_or(0));
         self.waiting.push((request.start(), request.instance));
         self.whole.count(request, self.profile.settings.client_timeout_seconds);
@@ -74,18 +111,35 @@ impl Stream {
             self.slice.add(request);
         }
 
-        let place =
-            self.instances.binary_search_by_key(&request.instance, |(number, ..)| *number).unwrap_or_else(|place| {
-                self.instances.insert(place, (request.instance, Gatherer::default(), 0));
-                place
-            });
-        let (_, own, last_end) = &mut self.instances[place];
-        *last_end = request.end;
-        if !request.may_have_succeeded() {
-            return;
+        let place = self.place_of(request.instance).unwrap_or_else(|place| {
+            self.parts.insert(place, Part { instance: request.instance, last_end: 0, arrivals: None });
+            place
+        });
+        let part = &mut self.parts[place];
+        part.last_end = request.end;
+        if part.arrivals.is_none() && has_room {
+            (part.arrivals, self.pairs) = (Some(Box::default()), self.pairs + 1);
         }
+        let has_figures = part.arrivals.is_some();
+        if request.may_have_succeeded() {
+            self.time(request, place);
+        }
+        has_figures
+    }
+
+    fn place_of(&self, instance: u16) -> Result<usize, usize> {
+        self.parts.binary_search_by_key(&instance, |part| part.instance)
+    }
+
+    fn arrivals_of(&mut self, instance: u16) -> Option<&mut Arrivals> {
+        let place = self.place_of(instance).ok()?;
+        self.parts[place].arrivals.as_deref_mut()
+    }
+
+    fn time(&mut self, request: &Request, place: usize) {
         let service = Some(request.service_seconds).filter(|seconds| seconds.is_finite());
-        for gatherer in [&mut self.merged, own] {
+        for Arrivals { gatherer, .. } in [&mut self.merged].into_iter().chain(self.parts[place].arrivals.as_deref_mut())
+        {
             request.latency_seconds().inspect(|&seconds| gatherer.succeed(request.end, seconds));
             service.inspect(|&seconds| gatherer.serve(seconds));
         }
@@ -108,17 +162,34 @@ impl Stream {
         self.is_queue_free |= direct.zip(queued).is_some_and(|(direct, queued)| queued <= QUEUE_FREE_FACTOR * direct);
         let slice = std::mem::take(&mut self.slice);
         let timed = Observation { span, latency: Some(slice.service), ..Observation::default() };
-        engine.observe(&self.profile, &ALL_INSTANCES, &slice.into_observation(span, self.has_outcomes));
+        let [recent, unknown] = self.recent;
+        engine.observe(
+            &self.profile,
+            &ALL_INSTANCES,
+            &slice.into_observation(span, unknown <= MOSTLY_UNKNOWN * recent),
+        );
         if self.is_queue_free {
             engine.observe_service(&self.profile.id, &timed);
         }
     }
 
-    /// What comes next follows missing data.
-    pub fn interrupt(&mut self) {
-        self.release_arrivals(Micros::MAX);
-        self.merged.interrupt();
-        self.instances.iter_mut().for_each(|(_, gatherer, _)| gatherer.interrupt());
+    /// Takes the arrivals of this time as missing.
+    pub fn skip(&mut self, lost: &Range<Micros>) {
+        self.merged.skip(lost);
+        self.parts.iter_mut().filter_map(|part| part.arrivals.as_mut()).for_each(|arrivals| arrivals.skip(lost));
+    }
+
+    /// The same for one instance, which may be all that the route has.
+    pub fn skip_for(&mut self, instance: u16, lost: &Range<Micros>) {
+        match &*self.parts {
+            [only] if only.instance == instance => self.skip(lost),
+            _ => self.arrivals_of(instance).into_iter().for_each(|arrivals| arrivals.skip(lost)),
+        }
+    }
+
+    pub fn forget_instances(&mut self, gone_since: Micros) {
+        self.parts.retain(|part| part.last_end >= gone_since);
+        self.pairs = self.parts.iter().filter(|part| part.arrivals.is_some()).count();
     }
 
     fn release_arrivals(&mut self, until: Micros) {
@@ -127,12 +198,14 @@ impl Stream {
             .waiting
             .partition_point(|&(start, _)| start < until)
             .max(self.waiting.len().saturating_sub(MOST_WAITING));
-        for (start, instance) in self.waiting.drain(..due) {
+        for index in 0..due {
+            let (start, instance) = self.waiting[index];
             self.merged.arrive(start);
-            if let Ok(place) = self.instances.binary_search_by_key(&instance, |(number, ..)| *number) {
-                self.instances[place].1.arrive(start);
+            if let Some(own) = self.arrivals_of(instance) {
+                own.arrive(start);
             }
         }
+        self.waiting.drain(..due);
     }
 
     pub fn close_step(
@@ -149,25 +222,24 @@ impl Stream {
         self.release_arrivals(if is_last || !self.is_awake { Micros::MAX } else { now - wait });
         self.longest_micros -= (Millis::from(self.longest_micros) * tuning.step / tuning.variability_window) as u32;
 
-        let (resolution, is_queue_free) = (10_i64.pow(6 - u32::from(self.stamp_digits.min(6))), self.is_queue_free);
-        let quiet_for = |last_end: Micros| now - last_end;
-        let recent = self
-            .instances
-            .iter_mut()
-            .filter(|(.., last_end)| quiet_for(*last_end) <= LONGEST_WAIT + tuning.step * MICROS_PER_MILLI);
-        let instances =
-            recent.map(|(number, gatherer, _)| (name(*number), gatherer.take(resolution, is_queue_free))).collect();
-        let details = Details { route: self.merged.take(resolution, is_queue_free), instances };
+        let (resolution, is_queue_free) = (self.tick, self.is_queue_free);
+        let is_within = |part: &Part, length: Micros| now - part.last_end <= length;
+        let recent =
+            self.parts.iter_mut().filter(|part| is_within(part, LONGEST_WAIT + tuning.step * MICROS_PER_MILLI));
+        let detail_of = |part: &mut Part| {
+            Some((name(part.instance), part.arrivals.as_mut()?.gatherer.take(resolution, is_queue_free)))
+        };
+        let [requests, unknown_outcomes] = [&mut self.requests, &mut self.unknown_outcomes].map(std::mem::take);
+        let details = Details {
+            instances: recent.filter_map(detail_of).collect(),
+            route: self.merged.gatherer.take(resolution, is_queue_free),
+            requests,
+            unknown_outcomes: if self.has_outcomes { unknown_outcomes } else { 0.0 },
+        };
         self.whole.add(&details);
-        let is_serving =
-            |(.., last_end): &&(_, _, Micros)| quiet_for(*last_end) <= 2 * tuning.beat() * MICROS_PER_MILLI;
+        let serving = self.parts.iter().filter(|part| is_within(part, 2 * tuning.beat() * MICROS_PER_MILLI)).count();
         match self.is_awake {
-            true => engine.observe_details(
-                &self.profile.id,
-                time,
-                details,
-                self.instances.iter().filter(is_serving).count(),
-            ),
+            true => engine.observe_details(&self.profile.id, time, details, serving),
             false => engine.forget(&self.profile.id),
         }
     }

@@ -3,6 +3,8 @@
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
 pub const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A header may stand below a title and some notes.
+pub const LINES_FOR_HEADER: usize = 20;
 const MAX_COLUMNS: usize = 1000;
 
 #[derive(Debug)]
@@ -21,8 +23,14 @@ impl Table {
         }
     }
 
+    pub fn header(&mut self, line: &[u8]) -> Option<Vec<String>> {
+        let mut names: Vec<String> = self.cells(line)?.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
+        while names.pop_if(|name| name.is_empty()).is_some() {}
+        Some(names)
+    }
+
     /// `None` for a line with an open quote, which must not swallow the next.
-    pub fn cells(&mut self, line: &[u8]) -> Option<impl Iterator<Item = &[u8]> + Clone> {
+    pub fn cells<'a>(&'a mut self, line: &[u8]) -> Option<impl Iterator<Item = &'a [u8]> + Clone + use<'a>> {
         self.reader.reset();
         self.text.resize(line.len() + 1, 0);
         let (first, _, written, cells) = self.reader.read_record(line, &mut self.text, &mut self.ends);

@@ -1,8 +1,6 @@
-//! The fields that matter in a line, and the names that logs give them.
+//! The fields that matter in a line.
 
 use serde::Deserialize;
-
-use super::options::LogOptions;
 
 macro_rules! fields {
     ($($(#[$doc:meta])* $variant:ident $key:literal,)*) => {
@@ -29,6 +27,7 @@ fields! {
     Duration "duration",
     ServiceTime "service_time",
     Status "status",
+    GrpcStatus "grpc_status",
     Route "route",
     Namespace "namespace",
     Service "service",
@@ -42,13 +41,30 @@ fields! {
     Retries "retries",
     /// A list with an entry for each attempt.
     UpstreamStatus "upstream_status",
+    /// The server that the request was sent to.
+    UpstreamAddress "upstream_address",
     /// Envoy's response flags, or HAProxy's termination state.
     Flags "flags",
-    /// The wait in the gateway's own queue, and the backend's time after it.
+    /// The gateway's own word for how the reply came about.
+    Details "details",
+    /// The request's `Upgrade` header.
+    Upgrade "upgrade",
+    /// The wait in the gateway's own queue, and the time after it until the backend began its reply.
     QueueTime "queue_time",
     BackendTime "backend_time",
+    /// HAProxy's.
+    Frontend "frontend",
     /// Which of Caddy's logs a line is from.
     Logger "logger",
+}
+
+impl Field {
+    pub const STAMPS: [Self; 3] = [Self::Start, Self::Time, Self::End];
+    pub const DURATIONS: [Self; 4] = [Self::Duration, Self::ServiceTime, Self::QueueTime, Self::BackendTime];
+
+    pub fn is_stamp(self) -> bool {
+        Self::STAMPS.contains(&self)
+    }
 }
 
 impl TryFrom<String> for Field {
@@ -64,74 +80,14 @@ impl TryFrom<String> for Field {
     }
 }
 
-/// Names in lower case without their punctuation or unit. Where a line has several, the earliest here is used.
-const NAMES: [(Field, &str); 21] = [
-    (
-        Field::Start,
-        "start starttime startutc startlocal startedat started arrival arrivaltime arrivedat receivedat begin",
-    ),
-    (Field::End, "end endtime endedat finishedat completedat msec timeiso8601 timelocal"),
-    (Field::Time, "timestamp time ts datetime eventtime epoch unixtime createdat date t"),
-    (
-        Field::Duration,
-        "requesttime duration latency responsetime elapsed elapsedtime totaltime requestduration timetaken took",
-    ),
-    (Field::ServiceTime, "servicetime processingtime handlertime"),
-    (
-        Field::Status,
-        "status statuscode responsecode downstreamstatus httpstatus httpstatuscode httpresponsestatuscode responsestatus code",
-    ),
-    (Field::Route, "upstreamcluster proxyupstreamname route backend routername endpoint"),
-    (Field::Namespace, "namespace"),
-    (Field::Service, "servicename service"),
-    (Field::Canary, "proxyalternativeupstreamname"),
-    (Field::Host, "servername host vhost requesthost authority httphost"),
-    (Field::Path, "request requesturi requestpath path uri url xenvoyoriginpath"),
-    (Field::Instance, "instance pod"),
-    (Field::RequestId, "httpxrequestid xrequestid requestid reqid idempotencykey"),
-    (Field::Attempts, "upstreamrequestattemptcount attempts"),
-    (Field::Retries, "retries"),
-    (Field::UpstreamStatus, "upstreamstatus upstreamresponsetime"),
-    (Field::Flags, "responseflags terminationstate"),
-    (Field::QueueTime, "tw"),
-    (Field::BackendTime, "tr"),
-    (Field::Logger, "logger"),
-];
-
-/// Longer spellings first, as each may end in a shorter one.
-const UNITS: [(&str, f64); 15] = [
-    ("milliseconds", 1e-3),
-    ("microseconds", 1e-6),
-    ("nanoseconds", 1e-9),
-    ("seconds", 1.0),
-    ("millis", 1e-3),
-    ("micros", 1e-6),
-    ("nanos", 1e-9),
-    ("msec", 1e-3),
-    ("secs", 1.0),
-    ("sec", 1.0),
-    ("ms", 1e-3),
-    ("us", 1e-6),
-    ("µs", 1e-6),
-    ("ns", 1e-9),
-    ("s", 1.0),
-];
-
-/// In seconds.
-pub fn unit_named(name: &str) -> Option<f64> {
-    UNITS.iter().find(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|&(_, seconds)| seconds)
-}
-
-pub fn plain(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// Where a field is among a log's names.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Column {
-    pub index: usize,
-    pub name: String,
-    pub unit_seconds: Option<f64>,
+/// Why a line was not read. A greater one is a nearer miss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// It is of the same program's other log, and no fault of this one.
+    OtherLog,
+    /// With the number of values that were cut from it first.
+    Shape(usize),
+    Value(Field),
 }
 
 /// A value for each field.
@@ -154,64 +110,13 @@ impl<T> std::ops::IndexMut<Field> for PerField<T> {
 
 /// A line's text for each field, empty where it has none.
 pub type Values<'a> = PerField<&'a [u8]>;
-pub type Columns = PerField<Option<Column>>;
 
-impl Columns {
-    /// Finds each field among `names`, by the options or else by its usual names.
-    pub fn among(names: &[String], options: &LogOptions) -> Self {
-        let (mut columns, plain_names) = (Self::default(), names.iter().map(|name| plain(name)).collect::<Vec<_>>());
-        let column = |index: usize, unit_seconds| Column { index, name: names[index].clone(), unit_seconds };
-        for (&field, chosen) in &options.fields {
-            let wanted = plain(&chosen.name);
-            let index = names
-                .iter()
-                .position(|name| *name == chosen.name)
-                .or(plain_names.iter().position(|name| *name == wanted));
-            columns[field] = index.map(|index| column(index, chosen.unit_seconds.or(unit_in(&names[index]))));
-        }
-        let is_stamp = |field: &Field| matches!(field, Field::Start | Field::End | Field::Time);
-        for (field, usual_names) in NAMES {
-            if options.fields.contains_key(&field) || (is_stamp(&field) && options.fields.keys().any(is_stamp)) {
-                continue;
-            }
-            let is_timed = is_stamp(&field) || matches!(field, Field::Duration | Field::ServiceTime);
-            let find = |usual: &str| {
-                (0..names.len()).filter(|&index| columns.field_at(index).is_none()).find_map(|index| {
-                    match plain_names[index].strip_prefix(usual)? {
-                        // nginx's own variable is in seconds.
-                        "" => Some(column(index, (usual == "requesttime").then_some(1.0))),
-                        "utc" if is_stamp(&field) => Some(column(index, None)),
-                        suffix => Some(column(
-                            index,
-                            Some(unit_in(&names[index]).filter(|_| is_timed && unit_named(suffix).is_some())?),
-                        )),
-                    }
-                })
-            };
-            columns[field] = usual_names.split(' ').find_map(find);
-        }
-        columns
-    }
-
-    pub fn field_at(&self, index: usize) -> Option<Field> {
-        Field::ALL.iter().copied().find(|&field| self[field].as_ref().is_some_and(|column| column.index == index))
-    }
-
-    pub fn has(&self, field: Field) -> bool {
-        self[field].is_some()
-    }
-
-    pub fn has_stamp(&self) -> bool {
-        [Field::Start, Field::End, Field::Time].into_iter().any(|field| self.has(field))
-    }
+/// Logs write these for a value that they do not have.
+pub fn is_missing(value: &[u8]) -> bool {
+    matches!(value, b"" | b"-" | b"-1")
 }
 
-/// The unit that a name such as `took_ms`, `tookMs` or `Took (ms)` ends in.
-pub fn unit_in(name: &str) -> Option<f64> {
-    let name = name.trim_end_matches([')', ']', ' ']);
-    let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().filter(|word| word.len() < name.len());
-    last_word.and_then(unit_named).or_else(|| {
-        unit_named(&name[name.rfind(char::is_uppercase).filter(|&at| at > 0)?..])
-            .filter(|_| name.contains(char::is_lowercase))
-    })
+/// A name in lower case, without its punctuation.
+pub fn plain(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -7,34 +7,37 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::field::{Field, Values};
-
-/// Deeper keys are not looked for, nor more of them.
+/// Deeper keys are not looked for.
 const MAX_DEPTH: usize = 4;
-const MAX_NAMES: usize = 1000;
 
-/// Adds the paths in a line that are not among `names` yet.
-pub fn collect_names(line: &[u8], names: &mut Vec<String>) {
-    fn walk(value: &Value, path: &str, depth: usize, names: &mut Vec<String>) {
-        for (key, inner) in value.as_object().into_iter().flatten() {
-            let path = format!("{path}{key}");
+/// Each value in a line that is no object, with its path. Nothing, if the line is no object.
+pub fn leaves(line: &[u8]) -> Vec<(String, Value)> {
+    fn walk(value: Value, path: &str, depth: usize, leaves: &mut Vec<(String, Value)>) {
+        let Value::Object(object) = value else { return };
+        for (key, inner) in object {
             if inner.is_object() && depth < MAX_DEPTH {
-                walk(inner, &(path + "."), depth + 1, names);
-            } else if names.len() < MAX_NAMES && !names.contains(&path) {
-                names.push(path);
+                walk(inner, &format!("{path}{key}."), depth + 1, leaves);
+            } else {
+                leaves.push((format!("{path}{key}"), inner));
             }
         }
     }
-    if let Ok(value) = serde_json::from_str(&String::from_utf8_lossy(line)) {
-        walk(&value, "", 1, names);
-    }
+    let mut leaves = Vec::new();
+    walk(serde_json::from_str(&String::from_utf8_lossy(line)).unwrap_or_default(), "", 1, &mut leaves);
+    leaves
 }
 
-/// Strings keep their escapes, which only names need undone.
-pub fn cut<'a>(line: &'a [u8], paths: &[(String, Field)], values: &mut Values<'a>) -> Option<()> {
+/// Gives `found` the JSON text at each of the paths that a line has. `None` if the line is no object.
+pub fn pick<'a, T: Copy>(line: &'a [u8], paths: &[(String, T)], mut found: impl FnMut(T, &'a str)) -> Option<()> {
     let mut reader = serde_json::Deserializer::from_slice(line);
-    reader.deserialize_map(Picker { prefix: "", paths, values }).ok()?;
+    reader.deserialize_map(Picker { prefix: "", paths, found: &mut found }).ok()?;
     reader.end().ok()
+}
+
+/// A value without its quotes, or the brackets of a list. A string keeps its escapes, which only names need undone.
+pub fn bare(text: &str) -> &[u8] {
+    let text = text.strip_prefix('[').and_then(|list| list.strip_suffix(']')).unwrap_or(text);
+    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text).as_bytes()
 }
 
 pub fn unescaped(text: &str) -> Cow<'_, str> {
@@ -45,13 +48,13 @@ pub fn unescaped(text: &str) -> Cow<'_, str> {
 #[derive(serde::Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct Picker<'a, 'b> {
+struct Picker<'b, T, F> {
     prefix: &'b str,
-    paths: &'b [(String, Field)],
-    values: &'b mut Values<'a>,
+    paths: &'b [(String, T)],
+    found: &'b mut F,
 }
 
-impl<'a> Visitor<'a> for Picker<'a, '_> {
+impl<'a, T: Copy, F: FnMut(T, &'a str)> Visitor<'a> for Picker<'_, T, F> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -61,26 +64,22 @@ impl<'a> Visitor<'a> for Picker<'a, '_> {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(Key(key)) = map.next_key()? {
             let length = self.prefix.len() + key.len();
-            let leads_to = |(path, _): &&(String, Field)| {
+            let leads_to = |(path, _): &&(String, T)| {
                 path.as_bytes().get(length).is_none_or(|&next| next == b'.')
                     && path.get(self.prefix.len()..length) == Some(&key)
                     && path.starts_with(self.prefix)
             };
-            let Some((path, field)) = self.paths.iter().find(leads_to) else {
+            let Some((path, tag)) = self.paths.iter().find(leads_to) else {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             };
             let text = map.next_value::<&RawValue>()?.get();
             if let Some(prefix) = path.get(..=length) {
-                let inner = Picker { prefix, paths: self.paths, values: &mut *self.values };
+                let inner = Picker { prefix, paths: self.paths, found: &mut *self.found };
                 // Where it is no object, its fields are simply not there.
                 let _ = serde_json::Deserializer::from_str(text).deserialize_map(inner);
-            } else if text == "null" {
-                self.values[*field] = if *field == Field::Status { b"-" } else { b"" };
             } else {
-                let text = text.strip_prefix('[').and_then(|list| list.strip_suffix(']')).unwrap_or(text);
-                self.values[*field] =
-                    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text).as_bytes();
+                (self.found)(*tag, text);
             }
         }
         Ok(())

@@ -1,12 +1,11 @@
 //! The `logs` section of the configuration.
 
-use std::collections::BTreeMap;
-
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 
+use super::columns::Choices;
 use super::dialect::BUILT_IN;
-use super::field::{Field, unit_named};
+use super::stamp::fixed_zone;
 use super::template::Template;
 use crate::ingest::List;
 use crate::model::time::Period;
@@ -20,7 +19,7 @@ pub struct LogOptions {
     pub delay: Option<Period>,
     pub gateway: Option<String>,
     pub(super) format: Option<FormatChoice>,
-    pub(super) fields: BTreeMap<Field, FieldChoice>,
+    pub(super) fields: Choices,
     pub(super) timezone: Option<Zone>,
     pub(super) route_by: RouteBy,
     /// They show where to split a name such as `my-team-my-app-80`.
@@ -47,28 +46,12 @@ impl TryFrom<String> for FormatChoice {
         if text.contains('$') {
             return Template::from_nginx(&text).map(Self::Template);
         }
-        let mut names: Vec<&str> = BUILT_IN.iter().map(|(name, ..)| *name).chain(["json", "csv"]).collect();
+        let mut names: Vec<&str> = BUILT_IN.iter().map(|format| format.name).chain(["json", "csv"]).collect();
         names.dedup();
         match names.iter().find(|name| name.eq_ignore_ascii_case(text.trim())) {
             Some(name) => Ok(Self::Named((*name).to_owned())),
             None => Err(format!("expected an nginx log_format string or one of {}, found {text:?}", names.join(", "))),
         }
-    }
-}
-
-/// `NAME`, or `NAME:UNIT`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "String")]
-pub struct FieldChoice {
-    pub name: String,
-    pub unit_seconds: Option<f64>,
-}
-
-impl From<String> for FieldChoice {
-    fn from(text: String) -> Self {
-        let split = text.rsplit_once(':').and_then(|(name, unit)| Some((name, Some(unit_named(unit)?))));
-        let (name, unit_seconds) = split.unwrap_or((&text, None));
-        Self { name: name.to_owned(), unit_seconds }
     }
 }
 
@@ -80,9 +63,7 @@ impl TryFrom<String> for Zone {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let fixed =
-            super::stamp::offset_seconds(text.as_bytes()).and_then(|seconds| Offset::from_seconds(seconds).ok());
-        fixed.map(TimeZone::fixed).or_else(|| TimeZone::get(&text).ok()).map(Self).ok_or_else(|| {
+        fixed_zone(text.as_bytes()).or_else(|| TimeZone::get(&text).ok()).map(Self).ok_or_else(|| {
             format!("expected an offset such as +02:00, or a zone that this system knows, such as Europe/Berlin, found {text:?}")
         })
     }

@@ -1,9 +1,11 @@
 //! What became of a log's lines. None is dropped in silence.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::outcome::LeftOut;
 use crate::model::words::{count, excerpt};
 
 /// Enough to see a pattern.
@@ -13,21 +15,26 @@ const HOPELESS_AFTER_LINES: u64 = 10_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
-    /// The name of the format, once it is known, and how to call it.
-    pub format: Option<(&'static str, String)>,
+    /// What to call the format, once it is known, and the setting that would give it finer stamps.
+    pub format: Option<String>,
+    pub finer_stamps: Option<&'static str>,
     pub read: u64,
-    /// Read, but of no queue: websockets, requests with no route, and ignored routes.
-    pub left_out: u64,
+    /// Those of them that are no attempt at a route's backend.
+    pub(super) left_out: BTreeMap<LeftOut, u64>,
+    /// What the program had to say besides.
+    pub messages: u64,
     pub unreadable: u64,
-    /// Whether it ends in damage, so that nobody knows how much is missing.
-    pub is_cut_short: bool,
     /// The first few of those.
     pub examples: Vec<String>,
-    /// What was assumed, and what the log lacks.
+    /// Whether it ends in damage, so that nobody knows how much is missing.
+    pub is_cut_short: bool,
+    /// What was assumed of the format, what it lacks, and what its lines have shown since.
     pub notes: Vec<String>,
+    pub(super) lacks: Vec<String>,
     pub warnings: Vec<String>,
     /// The format that comes nearest to a log that none reads, and what to do about it.
     pub(super) advice: String,
+    warned: Vec<&'static str>,
 }
 
 impl Tally {
@@ -37,6 +44,28 @@ impl Tally {
             let shown = if line.is_empty() { String::new() } else { format!(": {}", without_secrets(line)) };
             self.examples.push(format!("line {number}: {}{shown}", why()));
         }
+    }
+
+    /// Warns of something at the first line that shows it.
+    pub(super) fn warn_once(&mut self, number: u64, warning: &'static str) {
+        if !self.warned.contains(&warning) {
+            self.warned.push(warning);
+            self.warnings.push(format!("from line {number}, {warning}"));
+        }
+    }
+
+    /// What was read, in one line.
+    pub fn summary(&self) -> Option<String> {
+        let mut summary = format!("read {} as {}", count(self.read as usize, "line"), self.format.as_ref()?);
+        let left_out: Vec<String> =
+            self.left_out.iter().map(|(why, lines)| format!("{lines} {}", why.in_words())).collect();
+        if !left_out.is_empty() {
+            summary += &format!(", and left out {}", left_out.join(", "));
+        }
+        if self.messages > 0 {
+            summary += &format!("; passed over {}", count(self.messages as usize, "other message"));
+        }
+        Some(summary)
     }
 
     pub fn is_hopeless(&self) -> bool {
@@ -57,11 +86,9 @@ impl Tally {
         })
     }
 
-    /// What to warn of, a line each.
-    pub fn complaints(&self) -> Vec<String> {
-        let total =
-            (self.unreadable > 0).then(|| format!("{} could not be read", count(self.unreadable as usize, "line")));
-        self.warnings.iter().cloned().chain(total).chain(self.examples.iter().cloned()).collect()
+    /// What to warn of, a line each. None quotes the log or changes as it grows.
+    pub fn cautions(&self) -> impl Iterator<Item = &String> {
+        self.lacks.iter().chain(&self.warnings)
     }
 }
 

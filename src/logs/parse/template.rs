@@ -1,4 +1,7 @@
 //! Text formats, written as nginx's `log_format` is: variables with fixed text between them.
+//!
+//! A variable whose values have a known shape must have it, so that a line of another layout does not fit by chance.
+//! Where the value is not wanted, `$_n` stands for a number, `$_w` for a word and `$_` for anything.
 
 use super::field::{Field, Values};
 
@@ -22,6 +25,10 @@ struct Piece {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Shape {
     Plain,
+    /// Or a dash.
+    Number,
+    /// It has no space.
+    Word,
     /// `a, b : c`, with no quotes around it.
     List,
     /// It has this many spaces of its own.
@@ -50,6 +57,14 @@ impl Template {
                 return Err(format!("expected a name after each $, and at most {MAX_VARIABLES} of them"));
             }
             let shape = match name {
+                "_n"
+                | "upstream_service_time"
+                | "status"
+                | "body_bytes_sent"
+                | "bytes_sent"
+                | "request_length"
+                | "request_time" => Shape::Number,
+                "_w" | "start_time" | "response_flags" | "termination_state" | "upstream_cluster" => Shape::Word,
                 "time_local" => Shape::Words(1),
                 "request" if until.starts_with(' ') => Shape::Words(2),
                 _ if name.starts_with("upstream_") || name.ends_with("forwarded_for") => Shape::List,
@@ -57,7 +72,7 @@ impl Template {
             };
             // As in `$uri$is_args$args`. Nothing tells them apart, so the first stands for all.
             match pieces.last_mut().filter(|last| last.until.is_empty()) {
-                Some(last) => last.until = until.into(),
+                Some(last) => (last.shape, last.until) = (Shape::Plain, until.into()),
                 None => pieces.push(Piece { name: name.to_owned(), shape, until: until.into() }),
             }
         }
@@ -84,6 +99,15 @@ impl Template {
         for (index, (piece, field)) in self.pieces.iter().zip(fields).enumerate() {
             let length = match (piece.shape, &*piece.until) {
                 (Shape::Rest, _) => rest.len(),
+                (Shape::Number, until) => {
+                    let length =
+                        rest.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+')).count();
+                    Some(length).filter(|&length| length > 0 && begins(&rest[length..], until)).ok_or(index)?
+                }
+                (Shape::Word, until @ [first, ..]) => {
+                    let length = rest.iter().position(|byte| byte == first || *byte == b' ');
+                    length.filter(|&length| begins(&rest[length..], until)).ok_or(index)?
+                }
                 (shape, []) => end_of(rest, b" ", shape).unwrap_or(rest.len()),
                 (shape, until) => end_of(rest, until, shape).ok_or(index)?,
             };
@@ -114,10 +138,16 @@ fn end_of(text: &[u8], until: &[u8], shape: Shape) -> Option<usize> {
             (b'"', _) => before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1,
             _ => false,
         };
-        if !is_inside && after.len() >= others.len() && others.iter().zip(after).all(|(a, b)| a == b) {
+        if !is_inside && begins(after, others) {
             return Some(at);
         }
     }
+}
+
+/// For a byte or two, this is quicker than the call that `starts_with` makes.
+#[inline(always)]
+fn begins(text: &[u8], start: &[u8]) -> bool {
+    text.len() >= start.len() && start.iter().zip(text).all(|(a, b)| a == b)
 }
 
 /// Most values are a few words long, and for those calling a vector search costs more than it saves.

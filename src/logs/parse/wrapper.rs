@@ -1,73 +1,138 @@
-//! What collectors put around a line: syslog, the CRI, Docker, `kubectl logs` and Compose.
+//! All that collectors have put around a line, layer by layer.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use memchr::memmem;
 
-use regex::bytes::Regex;
+use super::csv::Table;
+use super::envelope::{self, Content};
+use super::prefix::{self, ESCAPE, Prefix};
 
-pub struct Unwrapped<'a> {
-    pub text: Cow<'a, [u8]>,
-    /// The pod or host that wrote it, or empty.
-    pub instance: &'a [u8],
-    /// A container runtime cuts a long line into parts.
-    pub is_continued: bool,
+/// An export of a shipper's record of a runtime's coloured line has four.
+const MAX_LAYERS: usize = 5;
+/// A line can seldom be unwrapped in more than three ways.
+const MAX_WAYS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Colours,
+    Cri,
+    Prefix(usize),
+    Envelope(envelope::Kind),
+    /// Whatever else stands before a JSON object that runs to the line's end.
+    BeforeJson,
 }
 
-/// Each ends where the line begins. The first group, if there is one, is the instance.
-static PREFIXES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    const STAMP: &str = r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:?\d\d)";
-    let patterns = [
-        format!(r"\[pod/([^/ ]+)/[^\] ]*\] (?:{STAMP} )?"),
-        r"<\d+>1 \S+ (\S+) \S+ \S+ \S+ (?:-|(?:\[[^\]]*\])+) ".to_owned(),
-        format!(r"(?:<\d+>)?(?:[A-Z][a-z]{{2}} [ \d]\d [\d:.]+|{STAMP}) (?:(\S+) )??[\w./-]+(?:\[\d+\])?: "),
-        format!("{STAMP} "),
-        format!(r"([\w.-]+) +\| (?:{STAMP} )?"),
-    ];
-    patterns.iter().filter_map(|pattern| Regex::new(&format!("(?-u)^{pattern}")).ok()).collect()
-});
+impl Kind {
+    /// What the outermost layer of this line may be.
+    fn around(line: &[u8]) -> Vec<Self> {
+        if line.contains(&ESCAPE) {
+            vec![Self::Colours]
+        } else if line.starts_with(b"{") {
+            envelope::Kind::of_json(line).into_iter().map(Self::Envelope).collect()
+        } else if prefix::split_cri(line).is_some() {
+            vec![Self::Cri]
+        } else {
+            let known: Vec<Self> = Prefix::kinds_in(line).map(Self::Prefix).collect();
+            if known.is_empty() && json_at_end(line).is_some() { vec![Self::BeforeJson] } else { known }
+        }
+    }
+}
 
-/// The kind of wrapping, so that the lines of a log need not each be tried against all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wrapper {
-    None,
-    Docker,
+/// Fluent Bit's file output closes a list after it.
+fn json_at_end(line: &[u8]) -> Option<&[u8]> {
+    let object = &line[memmem::find(line, b"{\"")?..];
+    Some(object.strip_suffix(b"]").unwrap_or(object)).filter(|object| object.ends_with(b"}"))
+}
+
+/// A kind, with the room that it needs to work in.
+#[derive(Debug)]
+enum Layer {
+    Colours(Vec<u8>),
     Cri,
-    /// An index into the prefixes.
-    Prefix(usize),
+    Prefix(Prefix),
+    Json(Vec<(String, envelope::Role)>, String),
+    Csv { table: Table, header: Vec<u8>, payload: usize, instance: Option<usize> },
+    BeforeJson,
+}
+
+impl Layer {
+    fn new(kind: &Kind) -> Self {
+        match kind.clone() {
+            Kind::Colours => Self::Colours(Vec::new()),
+            Kind::Cri => Self::Cri,
+            Kind::Prefix(kind) => Self::Prefix(Prefix::new(kind)),
+            Kind::Envelope(envelope::Kind::Json(paths)) => Self::Json(paths, String::new()),
+            Kind::Envelope(envelope::Kind::Csv { separator, header, payload, instance }) => {
+                Self::Csv { table: Table::new(separator), header, payload, instance }
+            }
+            Kind::BeforeJson => Self::BeforeJson,
+        }
+    }
+
+    /// `None` if the line does not have it.
+    fn remove<'a>(&'a mut self, line: &'a [u8]) -> Option<Content<'a>> {
+        let only = |text| Content { text, ..Content::default() };
+        match self {
+            Self::Colours(plain) => {
+                prefix::remove_colours(line, plain);
+                Some(only(plain))
+            }
+            Self::Cri => prefix::split_cri(line).map(|(text, is_continued)| Content { is_continued, ..only(text) }),
+            Self::Prefix(prefix) => prefix.split(line).map(|(text, instance)| Content { instance, ..only(text) }),
+            Self::Json(paths, unescaped) => envelope::open_json(line, paths, unescaped),
+            Self::Csv { header, .. } if line == *header => Some(Content::default()),
+            Self::Csv { table, payload, instance, .. } => envelope::open_row(line, table, *payload, *instance),
+            Self::BeforeJson => json_at_end(line).map(only),
+        }
+    }
+}
+
+/// The layers of one log, outermost first, so that its lines need not each be tried against all.
+#[derive(Debug, Default)]
+pub struct Wrapper {
+    /// Each with the parts so far of a line that is cut up inside it, and whether that line has ended.
+    layers: Vec<(Layer, Vec<u8>, bool)>,
 }
 
 impl Wrapper {
-    /// The likeliest for this line.
-    pub fn of(line: &[u8]) -> Self {
-        let all = [Self::Docker, Self::Cri].into_iter().chain((0..PREFIXES.len()).map(Self::Prefix));
-        all.into_iter().find(|wrapper| wrapper.remove(line).is_some()).unwrap_or(Self::None)
+    /// Real lines are a kilobyte or two.
+    pub const MAX_LINE_BYTES: usize = 1 << 20;
+
+    pub fn new(kinds: &[Kind]) -> Self {
+        Self { layers: kinds.iter().map(|kind| (Layer::new(kind), Vec::new(), false)).collect() }
     }
 
-    pub fn remove(self, line: &[u8]) -> Option<Unwrapped<'_>> {
-        let whole = |text, instance| Some(Unwrapped { text: Cow::Borrowed(text), instance, is_continued: false });
-        match self {
-            Self::None => whole(line, &[]),
-            Self::Docker => {
-                #[derive(serde::Deserialize)]
-                struct Entry {
-                    log: String,
-                    #[serde(rename = "stream")]
-                    _stream: serde::de::IgnoredAny,
-                }
-                let Entry { log, .. } = serde_json::from_slice(line).ok()?;
-                Some(Unwrapped { is_continued: !log.ends_with('\n'), text: log.into_bytes().into(), instance: &[] })
-            }
-            Self::Cri => {
-                let stream = &line[memchr::memchr(b' ', line)?..];
-                let (tag, text) =
-                    stream.strip_prefix(b" stdout ").or(stream.strip_prefix(b" stderr "))?.split_first()?;
-                let is_continued = *tag == b'P';
-                whole(text.strip_prefix(b" ").unwrap_or(text), &[]).map(|line| Unwrapped { is_continued, ..line })
-            }
-            Self::Prefix(index) => {
-                let found = PREFIXES.get(index)?.captures(line)?;
-                whole(&line[found.get(0)?.end()..], found.get(1).map_or(&[], |instance| instance.as_bytes()))
-            }
+    /// Each run of layers that the line may have inside `outer`, with what it would leave. Shorter ones come first.
+    pub fn ways(outer: &[Kind], line: &[u8]) -> Vec<(Vec<Kind>, Vec<u8>)> {
+        let inside = |kinds: Vec<Kind>| {
+            let mut wrapper = Self::new(&kinds);
+            let text = wrapper.remove(line).map_or(Vec::new(), |content| content.text.to_vec());
+            (kinds, text)
+        };
+        let (mut ways, mut next) = (vec![inside(outer.to_vec())], 0);
+        while let Some((kinds, text)) = ways.get(next).filter(|(kinds, _)| kinds.len() < MAX_LAYERS).cloned() {
+            let deeper = Kind::around(&text).into_iter().map(|kind| inside([&kinds[..], &[kind]].concat()));
+            ways.extend(deeper.take(MAX_WAYS - ways.len()));
+            next += 1;
         }
+        ways
+    }
+
+    /// Takes off each layer that the line has. `None` for a part of a line, which is kept until the rest has come.
+    pub fn remove<'a>(&'a mut self, line: &'a [u8]) -> Option<Content<'a>> {
+        let mut whole = Content { text: line, ..Content::default() };
+        for (layer, parts, has_ended) in &mut self.layers {
+            let Some(Content { mut text, instance, is_continued }) = layer.remove(whole.text) else { continue };
+            if std::mem::take(has_ended) {
+                parts.clear();
+            }
+            if is_continued || !parts.is_empty() {
+                parts.extend_from_slice(text);
+                *has_ended = !is_continued || parts.len() >= Self::MAX_LINE_BYTES;
+                text = Some(&**parts).filter(|_| *has_ended)?;
+            }
+            // The innermost name is the writer's. An outer one may be that of its node.
+            whole = Content { text, instance: if instance.is_empty() { whole.instance } else { instance }, ..whole };
+        }
+        Some(Content { text: whole.text.trim_ascii_end(), ..whole })
     }
 }

@@ -8,12 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::input::{Input, decompressed};
 use super::reader::LogReader;
-use crate::ingest::Catalog;
-use crate::logs::parse::{LogOptions, Parser, Tally};
+use crate::logs::parse::{Parser, Routes, Tally};
 use crate::model::Batch;
 use crate::model::time::Micros;
 use crate::model::words::printable;
-use crate::source::SourceError;
 
 /// Of more files than this, each is open only while its turn lasts. A load balancer writes one every five minutes.
 const MOST_KEPT_OPEN: usize = 32;
@@ -21,7 +19,7 @@ const MOST_KEPT_OPEN: usize = 32;
 pub enum Reading {
     Batch(Batch),
     /// A log has ended. This has its name.
-    Done(String, Tally),
+    Done(String, Box<Tally>),
 }
 
 struct Log {
@@ -33,8 +31,7 @@ struct Log {
 
 pub struct LogFiles {
     logs: Vec<Log>,
-    options: Arc<LogOptions>,
-    catalog: Arc<Catalog>,
+    routes: Arc<Routes>,
     /// As they lie on disk.
     pub total_bytes: u64,
     pub bytes_read: Arc<AtomicU64>,
@@ -52,19 +49,17 @@ fn name(path: &Path) -> String {
     if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
 }
 
-fn unreadable(path: &Path, error: impl std::fmt::Display) -> SourceError {
-    SourceError::Invalid(format!("{}: cannot be read: {error}", printable(&name(path))))
+fn unreadable(path: &Path, error: impl std::fmt::Display) -> String {
+    format!("{}: cannot be read: {error}", printable(&name(path)))
 }
 
 impl LogFiles {
     /// `-` is standard input.
-    pub fn new(paths: &[PathBuf], options: Arc<LogOptions>, catalog: Arc<Catalog>) -> Result<Self, SourceError> {
-        let mut files = Self { logs: Vec::new(), options, catalog, total_bytes: 0, bytes_read: Arc::default() };
+    pub fn new(paths: &[PathBuf], routes: Arc<Routes>) -> Result<Self, String> {
+        let mut files = Self { logs: Vec::new(), routes, total_bytes: 0, bytes_read: Arc::default() };
         let mut seen = std::collections::HashSet::new();
-        for path in paths {
-            if !seen.insert(path.canonicalize().unwrap_or(path.clone())) {
-                return Err(unreadable(path, "it is named twice, which would double its traffic"));
-            }
+        // Patterns that overlap name a file twice.
+        for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or(path.to_path_buf()))) {
             let about = (path != Path::new("-"))
                 .then(|| path.metadata())
                 .transpose()
@@ -81,14 +76,19 @@ impl LogFiles {
         Ok(files)
     }
 
+    /// Whether any may still be being written.
+    pub fn has_stream(&self) -> bool {
+        self.logs.iter().any(|log| log.path == Path::new("-") || !log.path.is_file())
+    }
+
     fn open(&self, path: &Path, counter: Arc<AtomicU64>) -> io::Result<LogReader<Input>> {
         let raw: Input = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let parser = Parser::new(name(path).into(), self.options.clone(), self.catalog.clone());
+        let parser = Parser::new(name(path).into(), self.routes.clone());
         Ok(LogReader::new(decompressed(Box::new(Counting(raw, counter)))?, parser))
     }
 
     /// Reads on in the log that is furthest behind. `None` once all have ended.
-    pub fn next(&mut self) -> Option<Result<Reading, SourceError>> {
+    pub fn next(&mut self) -> Option<Result<Reading, String>> {
         let index = (0..self.logs.len()).min_by_key(|&index| self.logs[index].clock)?;
         let opened = self.logs[index]
             .reader
@@ -121,7 +121,7 @@ impl LogFiles {
                 (log.clock, log.reader) = (batch.middle_time().unwrap_or(log.clock), Some(reader));
                 Reading::Batch(batch)
             }
-            None => Reading::Done(name(&self.logs.remove(index).path), reader.parser.tally),
+            None => Reading::Done(name(&self.logs.remove(index).path), Box::new(reader.parser.tally)),
         }))
     }
 }

@@ -1,7 +1,7 @@
 //! Logs that are still being written, followed across rotation.
 //!
 //! A file is known by its inode and not its name. So one that is renamed is read to its end, and not again under its
-//! new name; and one that is truncated in place is read from its start.
+//! new name; and one that is truncated in place is read from its start, once its end has been read in its copy.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata};
@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::reader::LogReader;
-use crate::ingest::Catalog;
-use crate::logs::parse::{LogOptions, Parser, Tally};
+use crate::logs::parse::{Parser, Routes, Tally};
 use crate::model::time::{MINUTE, Micros};
 use crate::model::{Batch, Millis};
 
@@ -59,35 +58,55 @@ fn head(mut file: &File) -> io::Result<Vec<u8>> {
 }
 
 impl Tail {
-    fn rewind_if_truncated(&mut self) -> io::Result<()> {
+    fn rewind_if_truncated(&mut self, take: &mut impl FnMut(Batch)) -> io::Result<()> {
         let mut file = &self.reader.input;
-        let now = head(file)?;
-        if file.metadata()?.len() < file.stream_position()? || !now.starts_with(&self.head) {
+        let (now, position) = (head(file)?, file.stream_position()?);
+        if file.metadata()?.len() < position || !now.starts_with(&self.head) {
             file.rewind()?;
+            if let Some(copy) = self.copy_from(position) {
+                let truncated = std::mem::replace(&mut self.reader.input, copy);
+                // What cannot be read of it is a hole, as it would be with no copy.
+                while let Ok(Some(batch)) = self.reader.next() {
+                    take(batch);
+                }
+                self.reader.input = truncated;
+            }
             self.reader.abandon_line(false);
         }
         self.head = now;
         Ok(())
     }
+
+    /// The copy that `copytruncate` has made beside the file, which has what was written since the last poll.
+    fn copy_from(&self, position: u64) -> Option<File> {
+        let stem = self.path.with_extension("");
+        let siblings = glob::glob(&format!("{}*", glob::Pattern::escape(stem.to_str()?))).ok()?.flatten();
+        let is_copy = |file: &File| {
+            file.metadata().is_ok_and(|about| about.len() > position)
+                && head(file).is_ok_and(|head| !self.head.is_empty() && head.starts_with(&self.head))
+        };
+        let others = siblings.filter(|path| path.is_file() && *path != self.path);
+        let mut copy = others.filter_map(|path| File::open(path).ok()).find(is_copy)?;
+        copy.seek(SeekFrom::Start(position)).ok().map(|_| copy)
+    }
 }
 
 pub struct LogFollower {
-    options: Arc<LogOptions>,
-    catalog: Arc<Catalog>,
+    routes: Arc<Routes>,
     tails: BTreeMap<(u64, u64), Tail>,
     /// Files that are copies of followed ones, as `copytruncate` makes.
     copies: BTreeSet<(u64, u64)>,
 }
 
 impl LogFollower {
-    pub fn new(options: Arc<LogOptions>, catalog: Arc<Catalog>) -> Self {
-        Self { options, catalog, tails: BTreeMap::new(), copies: BTreeSet::new() }
+    pub fn new(routes: Arc<Routes>) -> Self {
+        Self { routes, tails: BTreeMap::new(), copies: BTreeSet::new() }
     }
 
     /// Goes on from the same places.
-    pub fn reconfigure(&mut self, options: Arc<LogOptions>, catalog: Arc<Catalog>) {
-        self.tails.values_mut().for_each(|tail| tail.reader.parser.reconfigure(options.clone(), catalog.clone()));
-        (self.options, self.catalog) = (options, catalog);
+    pub fn reconfigure(&mut self, routes: Arc<Routes>) {
+        self.tails.values_mut().for_each(|tail| tail.reader.parser.reconfigure(routes.clone()));
+        self.routes = routes;
     }
 
     pub fn tallies(&self) -> impl Iterator<Item = (&Path, &Tally)> {
@@ -105,7 +124,9 @@ impl LogFollower {
         let mut complain =
             |path: &Path, error: &dyn std::fmt::Display| errors.push(format!("{}: {error}", path.display()));
         let mut unread: Vec<&mut Tail> = self.tails.values_mut().collect();
-        unread.retain_mut(|tail| tail.rewind_if_truncated().inspect_err(|error| complain(&tail.path, error)).is_ok());
+        unread.retain_mut(|tail| {
+            tail.rewind_if_truncated(&mut take).inspect_err(|error| complain(&tail.path, error)).is_ok()
+        });
         while let Some(index) = (0..unread.len()).min_by_key(|&index| unread[index].clock) {
             let tail = &mut unread[index];
             match tail.reader.next().inspect_err(|error| complain(&tail.path, error)) {
@@ -128,7 +149,7 @@ impl LogFollower {
 
     fn discover(&mut self, now: Millis) -> Vec<String> {
         let (mut errors, mut present) = (Vec::new(), BTreeSet::new());
-        for pattern in self.options.clone().follow.iter() {
+        for pattern in self.routes.options.clone().follow.iter() {
             let mut paths: Vec<PathBuf> = glob::glob(pattern).into_iter().flatten().flatten().collect();
             paths.retain(|path| {
                 path.is_file() && !ARCHIVES.iter().any(|ending| path.extension() == Some(ending.as_ref()))
@@ -162,7 +183,7 @@ impl LogFollower {
                 )));
             }
             let start = file.seek(SeekFrom::Start(about.len().saturating_sub(BACKFILL_BYTES)))?;
-            let parser = Parser::new(path.display().to_string().into(), self.options.clone(), self.catalog.clone());
+            let parser = Parser::new(path.display().to_string().into(), self.routes.clone());
             let mut reader = LogReader::new(file, parser);
             reader.abandon_line(start > 0);
             self.tails.insert(
