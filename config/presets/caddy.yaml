@@ -17,6 +17,7 @@ latency: {metric: caddy_http_response_duration_seconds, unit: seconds}
 in_flight: caddy_http_requests_in_flight
 start_time: process_start_time_seconds
 renamed: {without: _seconds}
+snippets: {format: caddy}
 setup:
   signs:
     - {metric: caddy_config_last_reload_successful}

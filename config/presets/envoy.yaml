@@ -46,6 +46,17 @@ retried_timeouts: envoy_cluster_upstream_rq_per_try_timeout
 in_flight: envoy_cluster_upstream_rq_active
 queue_depth: envoy_cluster_upstream_rq_pending_active
 replicas: envoy_cluster_membership_healthy
+snippets:
+  - when: {envoy_cluster_name: "httproute/(?<namespace>[^/]+)/(?<name>[^/]+)/.*"}
+    format: envoy-gateway
+    names: {kind: HTTPRoute, namespace: "{namespace}", name: "{name}"}
+  - when: {envoy_cluster_name: "grpcroute/(?<namespace>[^/]+)/(?<name>[^/]+)/.*"}
+    format: envoy-gateway
+    names: {kind: GRPCRoute, namespace: "{namespace}", name: "{name}"}
+  # A control plane writes the routes, and the cluster's name does not say which lead to it.
+  - when: {envoy_cluster_name: "service/.+/.+/[0-9]+.*|(kube|cluster)_.+_[0-9]{2,5}"}
+  - {when: {envoy_cluster_name: "[a-z0-9-]+_[a-z0-9-]+_[0-9]{2,5}"}, format: contour}
+  - format: envoy
 setup:
   signs:
     - {metric: up, where: {job: '.*(envoy-gateway|contour).*'}}

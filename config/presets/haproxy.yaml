@@ -30,6 +30,7 @@ queue_depth: haproxy_backend_current_queue
 replicas: haproxy_backend_active_servers
 start_time: haproxy_process_start_time_seconds
 renamed: {without: [_total, _seconds]}
+snippets: {format: haproxy}
 setup:
   signs:
     - {metric: haproxy_process_start_time_seconds}

@@ -18,6 +18,10 @@ proxied: {metric: nginx_ingress_controller_response_duration_seconds_count}
 # The upstream histograms leave out every request that nginx retried.
 latency: {metric: nginx_ingress_controller_request_duration_seconds, unit: seconds}
 start_time: process_start_time_seconds
+# A canary gets none: nginx cannot pick out its share, and the limit would hit the main Service.
+snippets:
+  - {route: service, format: ingress-nginx, names: {named_by: service}}
+  - {route: ingress, format: ingress-nginx, names: {named_by: ingress}}
 setup:
   signs:
     - {metric: nginx_ingress_controller_build_info}

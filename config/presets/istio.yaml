@@ -31,6 +31,12 @@ outcomes:
 responses: istio_requests_total
 latency: {metric: istio_request_duration_milliseconds, unit: milliseconds}
 renamed: {without: [_total, _milliseconds]}
+snippets:
+  # A waypoint ignores a workload selector.
+  - when: {reporter: "(?i)waypoint"}
+  - {format: istio, names: {caller: "{source_canonical_service}", caller_namespace: "{source_workload_namespace}"}}
+  - {format: istio, names: {caller: "{source_workload}", caller_namespace: "{source_workload_namespace}"}}
+  - format: istio
 setup:
   signs:
     - {metric: istio_build}

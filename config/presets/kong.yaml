@@ -17,6 +17,7 @@ outcomes:
   - http: code
 responses: [kong_http_requests_total, kong_http_requests]
 latency: {metric: kong_request_latency_ms, unit: milliseconds, includes_own_replies: true}
+snippets: {format: kong}
 setup:
   signs:
     - {metric: kong_node_info}

@@ -19,6 +19,9 @@ latency: {metric: traefik_service_request_duration_seconds, unit: seconds}
 replicas_up: traefik_service_server_up
 start_time: process_start_time_seconds
 renamed: {without: [_total, _seconds]}
+snippets:
+  - {when: {service: ".*@kubernetes.*"}, format: traefik-kubernetes}
+  - format: traefik
 setup:
   signs:
     - {metric: traefik_config_reloads_total}

@@ -11,7 +11,11 @@ use super::pattern::{find_label, spellings};
 use super::preset::{Aborts, Preset, ServiceTime};
 use super::recall::Recall;
 use super::rules::{self, LabelName, RouteRule};
-use crate::model::{Choice, Matcher, RouteId, RouteProfile, RouteSettings, Selector, Series, Shard, is_replica_label};
+use super::snippet_rule;
+use crate::model::{
+    Choice, ConfigHandle, GatewayKind, Matcher, RouteId, RouteProfile, RouteSettings, Selector, Series, Shard,
+    is_replica_label,
+};
 
 /// An index into the catalog's gateways, followed by its service timers.
 pub type PresetId = usize;
@@ -158,8 +162,9 @@ impl Catalog {
         let passed = |name: &LabelName| Some((name.0.clone(), find_label(series, &name.0)?.1.to_owned()));
         let labels: BTreeMap<_, _> = self.pass_labels.iter().filter_map(passed).collect();
         let rules = if self.is_timer(id) { &[] } else { self.rules.as_slice() };
-        RouteProfile {
+        let profile = RouteProfile {
             id: naming.id.clone(),
+            config_handle: None,
             namespace: naming.namespace.clone(),
             hides_aborts: self.presets[id].aborts == Aborts::Hidden,
             hides_refusals: self.presets[id].hides_refusals,
@@ -172,6 +177,10 @@ impl Catalog {
             ),
             preset: self.presets[id].name.clone(),
             first_series: series.to_canonical(),
+        };
+        RouteProfile {
+            config_handle: snippet_rule::handle(&self.presets[id].snippets, series, profile.short_name()),
+            ..profile
         }
     }
 
@@ -198,6 +207,9 @@ impl Catalog {
             hides_aborts: series.label("aborts").is_some(),
             hides_refusals: false,
             is_mesh_call: false,
+            // Plain nginx has logs, but no metrics and so no preset.
+            config_handle: (series.label("job") == Some("nginx"))
+                .then(|| ConfigHandle { kind: GatewayKind::Nginx, names: Box::default() }),
             preset: String::new(),
             first_series: series.to_canonical(),
         };

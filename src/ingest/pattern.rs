@@ -118,6 +118,19 @@ impl TryFrom<String> for Template {
     }
 }
 
+/// A template that, without placeholders, stands for itself.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Text(pub Template);
+
+impl TryFrom<String> for Text {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Ok(Self(if text.contains(['{', '}']) { text.try_into()? } else { Template { pieces: Vec::new(), tail: text } }))
+    }
+}
+
 impl Template {
     /// `None` unless every placeholder has a value: a named group in `conditions`, or else a label.
     pub fn fill(&self, series: &Series<'_>, conditions: &Conditions) -> Option<String> {

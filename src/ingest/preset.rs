@@ -7,6 +7,7 @@ use super::metric::{AverageLatency, Latency, MetricName, Proxied, Renaming, Role
 use super::outcome::OutcomeRule;
 use super::pattern::{Conditions, Template, label};
 use super::setup::Setup;
+use super::snippet_rule::SnippetRule;
 use crate::model::{Outcome, Series};
 
 macro_rules! built_in {
@@ -74,6 +75,7 @@ pub struct Preset {
     /// A gauge of when the process started, in Unix seconds.
     pub start_time: Option<MetricName>,
     pub renamed: List<Renaming>,
+    pub snippets: List<SnippetRule>,
     pub setup: Setup,
 }
 

@@ -3,6 +3,7 @@
 mod advice;
 mod evidence;
 mod figure;
+mod handle;
 mod learned;
 mod observation;
 mod outcome;
@@ -19,6 +20,7 @@ pub mod words;
 pub use advice::{Advice, Lever, RefillStep};
 pub use evidence::Evidence;
 pub use figure::{Estimate, Figure, Figures, Provenance, Z_90, rounded};
+pub use handle::{ConfigHandle, GatewayKind};
 pub use learned::{Finding, Learned, Lesson};
 pub use observation::{Histogram, Observation, Outcomes, Timing};
 pub use outcome::Outcome;

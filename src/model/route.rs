@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Series;
+use super::handle::ConfigHandle;
+use super::sample::Series;
 use super::words::printable;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +54,8 @@ pub struct RouteProfile {
     pub hides_refusals: bool,
     /// Whether it is one call of a service mesh.
     pub is_mesh_call: bool,
+    /// `None` if nothing in the gateway's configuration can pick it out.
+    pub config_handle: Option<ConfigHandle>,
     pub settings: RouteSettings,
     /// The preset that found the route, and the first series that it found it by.
     pub preset: String,

@@ -11,8 +11,9 @@ type Form = (&'static str, &'static str);
 
 const ENVOY_GATEWAY: Form = (
     include_str!("envoy-gateway.yaml.in"),
-    "Apply it with kubectl. If the route has a BackendTrafficPolicy already, add rateLimit to that one. Each of the \
-     route's rules gets this limit, so divide it among those that are busy.",
+    "Apply it with kubectl. If the route has a BackendTrafficPolicy already, add rateLimit to that one. If its \
+     Gateway has one, add `mergeType: StrategicMerge` (from v1.4), or this one replaces it. Each match, host name and \
+     listener of the route gets this limit, so divide it among those that are busy.",
 );
 const CONTOUR: Form = (
     include_str!("contour.yaml.in"),
@@ -38,8 +39,8 @@ const INGRESS_NGINX: Form = (
 );
 const HAPROXY: Form = (
     include_str!("haproxy.cfg.in"),
-    "Add the second section's lines to the backend. It refuses with 503, as HAProxy's metrics would count a 429 as a \
-     success.",
+    "Add the second section's lines to the backend. If sc2 is tracked already, use a counter that is free. It refuses \
+     with 503, as HAProxy's metrics do not tell a 429 from a denial.",
 );
 const TRAEFIK_NOTE: &str = "Add the middleware to the routers that lead to this service. Each gets this limit, so \
      divide it among those that are busy.";
@@ -47,7 +48,8 @@ const TRAEFIK_KUBERNETES: Form = (include_str!("traefik-kubernetes.yaml.in"), TR
 const TRAEFIK: Form = (include_str!("traefik.yaml.in"), TRAEFIK_NOTE);
 const KONG: Form = (
     include_str!("kong.yaml.in"),
-    "Add it to the service's plugins. In Kubernetes, the same config goes in a KongPlugin that the Service names.",
+    "Add it to the service's plugins. In Kubernetes, the same config goes in a KongPlugin that the Service names. \
+     Kong runs only the most specific rate-limiting plugin, so one on a route or a consumer overrides this one.",
 );
 const CADDY: Form = (
     include_str!("Caddyfile.in"),

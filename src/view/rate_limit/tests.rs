@@ -76,6 +76,26 @@ fn every_template_is_filled_and_no_label_can_add_to_it() {
 }
 
 #[test]
+fn istio_selects_the_caller_by_its_canonical_name() {
+    let labels = [
+        ("destination_service", "cart"),
+        ("source_workload", "web-v1"),
+        ("source_canonical_service", "web"),
+        ("source_workload_namespace", "shop"),
+    ];
+    let filter = yaml(&limit("istio_requests_total", &labels, 40.0).unwrap());
+    assert_eq!(filter["spec"]["workloadSelector"]["labels"]["service.istio.io/canonical-name"].as_str(), Some("web"));
+    assert_eq!(limit("istio_requests_total", &[&labels[..], &[("reporter", "waypoint")]].concat(), 40.0), None);
+}
+
+#[test]
+fn the_table_of_haproxys_limit_is_no_route() {
+    let catalog = Config::from_layers(Vec::new()).unwrap().catalog;
+    let labels = vec![("proxy".into(), identifier("shop/cart").into())];
+    assert_eq!(catalog.read(&Series { name: "haproxy_backend_sessions_total".into(), labels }), None);
+}
+
+#[test]
 fn routes_that_read_alike_get_limits_of_different_names() {
     assert_ne!(identifier("a-b/c"), identifier("a/b-c"));
     assert_ne!(
