@@ -121,7 +121,7 @@ mod tests {
         let call = |&(from, to, state): &(&str, &str, State)| {
             let mut row = row(to, state, 0);
             let profile = Arc::make_mut(&mut row.profile);
-            (profile.preset, profile.id.gateway) = ("istio".to_owned(), from.to_owned());
+            (profile.preset, profile.is_mesh_call, profile.id.gateway) = ("istio".to_owned(), true, from.to_owned());
             row
         };
         let rows: Vec<Row> = calls.iter().map(call).collect();
