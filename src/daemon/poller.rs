@@ -105,6 +105,7 @@ impl<F: Feed> Poller<F> {
         while let Ok(heard) = self.heard.try_recv() {
             self.ledger.hear(heard, alerting);
         }
+        self.ledger.disown(|id, namespace| status.config.catalog.ignores(id, namespace));
         let alerts = self.ledger.alerts(status.now(), current, &condition, &status.config.tuning, alerting);
         self.outbox.send_replace(Outbox { urls: alerting.urls.clone(), time: current.time, alerts: alerts.into() });
     }

@@ -184,6 +184,10 @@ impl Catalog {
         }
     }
 
+    pub fn ignores(&self, id: &RouteId, namespace: Option<&str>) -> bool {
+        rules::resolve(&self.rules, id, namespace, RouteSettings::default()).ignore
+    }
+
     /// What this catalog makes of a route that another one found. `None` if it renames or ignores it.
     pub fn revise(&self, old: &RouteProfile) -> Option<RouteProfile> {
         let new = if old.preset.is_empty() { self.logged(&old.first_series) } else { self.read(&old.first_series) };

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::alert::{Alert, Heard, Labels, Listed};
-use super::catalog::{BLIND, LIMIT_REACHED, ROUTE_ALERTS, RouteAlert};
+use super::catalog::{ROUTE_ALERTS, RouteAlert};
 use super::endings::Endings;
-use super::wording::{Alerting, Fault};
+use super::faults::{Condition, Faults};
+use super::wording::Alerting;
 use crate::engine::Tuning;
 use crate::model::time::HOUR;
-use crate::model::{Millis, RouteId, RouteProfile, Row, Shard, Snapshot, State};
+use crate::model::{Millis, RouteId, RouteProfile, Row, Snapshot, State};
 
 /// With no verdict for this long, the route is taken to have been deleted.
 const LONGEST_SILENCE: Millis = 6 * HOUR;
@@ -21,24 +22,12 @@ struct Trouble {
     row: Row,
 }
 
-/// How the daemon itself is doing.
-#[derive(Debug, Default)]
-pub struct Condition<'a> {
-    /// Why the last poll failed.
-    pub error: Option<&'a str>,
-    pub shard: Shard,
-    /// Whether other shards have routes, so that having none is no fault.
-    pub sees_fleet: bool,
-    pub limits_reached: Vec<&'static str>,
-}
-
 #[derive(Debug, Default)]
 pub struct Ledger {
     troubles: BTreeMap<RouteId, Trouble>,
     /// Route alerts that were firing before this daemon came, and whose routes it has not judged yet.
     inherited: BTreeMap<Labels, Listed>,
-    blind_since: Option<Millis>,
-    limited_since: BTreeMap<&'static str, Millis>,
+    faults: Faults,
     endings: Endings,
 }
 
@@ -63,6 +52,18 @@ impl Ledger {
     /// Ends the alerts of routes that the configuration no longer has.
     pub fn retain(&mut self, is_kept: impl Fn(&RouteProfile) -> bool) {
         self.troubles.retain(|_, trouble| is_kept(&trouble.row.profile));
+    }
+
+    /// Ends the inherited alerts of routes that are ignored now, which would otherwise wait hours for a verdict.
+    pub fn disown(&mut self, is_ignored: impl Fn(&RouteId, Option<&str>) -> bool) {
+        self.inherited.retain(|labels, listed| {
+            let namespace = labels.get("route_namespace").map(String::as_str);
+            let is_over = labels.contains_key("route") && is_ignored(&route_of(labels), namespace);
+            if is_over && listed.is_from_a_daemon {
+                self.endings.remember(listed.alert.clone());
+            }
+            !is_over
+        });
     }
 
     pub fn hear(&mut self, heard: Heard, alerting: &Alerting) {
@@ -96,7 +97,7 @@ impl Ledger {
             }
         }
         let mut alerts = self.route_alerts(current, alerting);
-        alerts.extend(self.daemon_alerts(now, current, condition, tuning, alerting));
+        alerts.extend(self.faults.alerts(now, current, condition, tuning, alerting));
         alerts.sort_by_key(|alert| !kind_of(&alert.labels).is_some_and(|kind| kind.definition.pages));
         let ends = self.endings.update(&alerts, now, tuning.step, |labels| seen_well(labels, current));
         alerts.extend(ends);
@@ -136,28 +137,6 @@ impl Ledger {
         let held =
             self.inherited.iter().filter(|(labels, listed)| listed.is_from_a_daemon && !groups.contains_key(*labels));
         own.chain(held.map(|(_, listed)| listed.alert.clone())).collect()
-    }
-
-    fn daemon_alerts(
-        &mut self,
-        now: Millis,
-        current: &Snapshot,
-        condition: &Condition<'_>,
-        tuning: &Tuning,
-        alerting: &Alerting,
-    ) -> Vec<Alert> {
-        let is_idle_shard = current.rows.is_empty() && condition.sees_fleet && condition.error.is_none();
-        let is_blind = current.rows.iter().all(|row| row.stale) && !is_idle_shard;
-        self.blind_since = is_blind.then(|| self.blind_since.unwrap_or(now));
-        self.limited_since.retain(|limit, _| condition.limits_reached.contains(limit));
-        condition.limits_reached.iter().for_each(|limit| _ = self.limited_since.entry(limit).or_insert(now));
-
-        let fault = |since, limit, cause| Fault { since, shard: condition.shard, limit, cause };
-        let blind = self.blind_since.map(|since| (&BLIND, fault(since, None, condition.error)));
-        let limits =
-            self.limited_since.iter().map(|(&limit, &since)| (&LIMIT_REACHED, fault(since, Some(limit), None)));
-        let due = limits.chain(blind).filter(|(definition, fault)| now - fault.since >= tuning.paced(definition.delay));
-        due.map(|(definition, fault)| alerting.daemon_alert(definition, &fault, now)).collect()
     }
 }
 

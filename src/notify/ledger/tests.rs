@@ -179,3 +179,12 @@ fn an_end_claims_that_the_route_is_well_only_while_that_is_seen() {
         assert_eq!(watch.ended[0].phase, Phase::Ended { at: 2 * MINUTE, seen_well: None });
     }
 }
+
+#[test]
+fn a_restart_that_ignores_the_route_ends_its_page() {
+    let mut watch = restarted(|_| {});
+    watch.ledger.disown(|id, _| id.route == "search");
+    assert_eq!(watch.names(1, &[]), [PAGE]);
+    watch.ledger.disown(|id, _| id.route == "cart");
+    assert!(watch.names(2, &[]).is_empty() && watch.ended.len() == 1);
+}

@@ -18,6 +18,9 @@ pub fn sheet(answer: &Answer, notes: &[String]) -> Sheet {
     };
     let at = |throughput, load| format!("{} at {load_name} {}", rate(throughput), show(load));
     let plan = match answer.knee {
+        Some(knee) if rate(knee.throughput) == rate(answer.peak.throughput) => {
+            format!("Plan for the knee, {}: more load adds only latency.", rate(knee.throughput))
+        }
         Some(knee) => format!(
             "Plan for the knee, {}: the best seen, {}, cannot be held.",
             rate(knee.throughput),
