@@ -11,30 +11,24 @@ use serde_json::Value;
 
 use super::alert::{Alert, Labels, Listed};
 use crate::model::Millis;
-use crate::model::time::{SECOND, to_duration};
-use crate::source::{Endpoint, http};
+use crate::model::time::SECOND;
+use crate::source::{Endpoint, ServiceUrl, http};
 
-/// For a lookup or a call, as in Prometheus.
+/// As in Prometheus.
 const TIMEOUT: Millis = 10 * SECOND;
 /// A list of 20,000 alerts.
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
-/// `URL`, or `dns+URL` for every address that its host has, as a headless Service gives.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct AlertmanagerUrl {
-    endpoint: Endpoint,
-    is_every_address: bool,
-}
+pub struct AlertmanagerUrl(ServiceUrl);
 
 impl TryFrom<String> for AlertmanagerUrl {
-    type Error = String;
+    type Error = &'static str;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let bare = text.trim().strip_prefix("dns+");
-        let endpoint = bare.unwrap_or(&text).to_owned().try_into();
-        let expected = |_| "expected a URL such as http://alertmanager:9093 or dns+http://alertmanager:9093".to_owned();
-        Ok(Self { endpoint: endpoint.map_err(expected)?, is_every_address: bare.is_some() })
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let expected = "expected a URL such as http://alertmanager:9093 or dns+http://alertmanager:9093";
+        ServiceUrl::try_from(text).map(Self).or(Err(expected))
     }
 }
 
@@ -47,29 +41,27 @@ pub struct Replica {
 
 impl AlertmanagerUrl {
     pub(super) fn name(&self) -> String {
-        self.endpoint.host_and_port()
+        self.0.endpoint.host_and_port()
     }
 
     pub(super) async fn replicas(&self) -> Result<BTreeSet<Replica>, String> {
-        let name = self.name();
-        if !self.is_every_address {
-            return Ok([Replica { name, address: None }].into());
+        if !self.0.is_every_address {
+            return Ok([Replica { name: self.name(), address: None }].into());
         }
-        let lookup = tokio::time::timeout(to_duration(TIMEOUT), tokio::net::lookup_host(name.clone())).await;
-        let addresses = lookup.unwrap_or_else(|elapsed| Err(elapsed.into()));
-        let addresses = addresses.map_err(|error| format!("cannot look up {name}: {error}"))?;
+        let addresses = self.0.look_up().await?.into_iter();
         Ok(addresses.map(|address| Replica { name: address.to_string(), address: Some(address) }).collect())
     }
 
     pub(super) fn connect(&self, replica: &Replica) -> Result<Peer, String> {
         // A redirect would turn the post into a GET, which Alertmanager answers with 200.
         let mut builder = Client::builder().redirect(redirect::Policy::none());
-        if let Some((host, address)) = self.endpoint.url().host_str().zip(replica.address) {
+        if let Some((host, address)) = self.0.endpoint.url().host_str().zip(replica.address) {
             // The name stays in the URL, so that a certificate is checked against it.
             builder = builder.resolve(host, address);
         }
-        let client = http::client(builder, [&self.endpoint].into_iter(), TIMEOUT).map_err(|error| error.to_string())?;
-        Ok(Peer { endpoint: self.endpoint.clone(), client })
+        let client =
+            http::client(builder, [&self.0.endpoint].into_iter(), TIMEOUT).map_err(|error| error.to_string())?;
+        Ok(Peer { endpoint: self.0.endpoint.clone(), client })
     }
 }
 
