@@ -12,7 +12,7 @@ use crate::model::time::Period;
 use crate::model::words::printable;
 use crate::model::{Millis, Snapshot};
 use crate::view::json::RowJson;
-use crate::view::{Changes, Chronicle, Contract, Ruling, page, text};
+use crate::view::{Changes, Contract, IncidentLog, Ruling, page, text};
 
 #[derive(clap::Args)]
 pub struct ReviewArgs {
@@ -45,7 +45,7 @@ pub struct Review<'a> {
     args: &'a ReviewArgs,
     step: Millis,
     changes: Changes,
-    report: Option<(SaveFile, Chronicle)>,
+    report: Option<(SaveFile, IncidentLog)>,
     contract: Option<Contract>,
     is_unread: bool,
 }
@@ -55,7 +55,7 @@ impl<'a> Review<'a> {
     pub fn new(args: &'a ReviewArgs, tuning: &Tuning, other_files: &[PathBuf]) -> Result<Self, Failure> {
         let create = |path| SaveFile::create(path, Kind::Report)?.apart_from(other_files);
         let file = args.report.clone().map(create).transpose()?;
-        let report = file.map(|file| (file, Chronicle::default()));
+        let report = file.map(|file| (file, IncidentLog::default()));
         let contract = args
             .trigger_removed
             .zip(args.recover_within)
@@ -75,7 +75,7 @@ impl<'a> Review<'a> {
     }
 
     pub fn observe(&mut self, snapshot: &Snapshot) {
-        self.report.iter_mut().for_each(|(_, chronicle)| chronicle.observe(snapshot, self.step));
+        self.report.iter_mut().for_each(|(_, log)| log.observe(snapshot, self.step));
         self.contract.iter_mut().for_each(|contract| contract.observe(snapshot));
     }
 
@@ -106,8 +106,8 @@ impl<'a> Review<'a> {
 
     /// `caveats` say what was left out of the data.
     pub fn conclude(self, caveats: &[String]) -> Result<(), Failure> {
-        if let Some((file, chronicle)) = self.report {
-            let page = page::report(&chronicle.finish(), self.args.trigger_removed, self.contract.as_ref(), caveats);
+        if let Some((file, log)) = self.report {
+            let page = page::report(&log.finish(), self.args.trigger_removed, self.contract.as_ref(), caveats);
             file.write(|out| out.write_all(page.as_bytes()))?;
         }
         let Some((ruling, sentences)) = self.contract.map(|contract| contract.rule()) else { return Ok(()) };

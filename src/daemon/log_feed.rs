@@ -2,10 +2,10 @@
 
 use super::feeds::Feed;
 use crate::config::Config;
-use crate::engine::{COARSE_STAMPS, Tuning};
+use crate::engine::Tuning;
 use crate::logs::{LogFollower, LogPipeline, Routes};
 use crate::model::time::{MICROS_PER_MILLI, MINUTE};
-use crate::model::{Batch, Millis, Snapshot};
+use crate::model::{Batch, Evidence, Millis, Snapshot};
 
 /// Clocks differ by less than this. A line from further ahead has the wrong zone, and would be held until its time.
 const MOST_AHEAD: Millis = 5 * MINUTE;
@@ -39,8 +39,11 @@ impl Feed for LogFeed {
     async fn poll(&mut self, now: Millis, mut take: impl FnMut(Snapshot)) -> Result<(), String> {
         let (pipeline, has_coarse_stamps) = (&mut self.pipeline, &mut self.has_coarse_stamps);
         let mut emit = |snapshot: Snapshot| {
-            *has_coarse_stamps |=
-                snapshot.rows.iter().flat_map(|row| &row.evidence).any(|evidence| evidence.id == COARSE_STAMPS);
+            *has_coarse_stamps |= snapshot
+                .rows
+                .iter()
+                .flat_map(|row| &row.evidence)
+                .any(|one| matches!(one, Evidence::CoarseStamps { .. }));
             take(snapshot);
         };
         let (late_before, folded_before) = (pipeline.losses.late, pipeline.folded);

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::engine::STALE;
+use crate::model::evidence::NoVerdict;
 use crate::model::time::{SECOND, floor_to, seconds};
-use crate::model::words::duration;
 use crate::model::{Evidence, Millis, Snapshot};
 use crate::view::metrics::Health;
 
@@ -37,8 +36,8 @@ impl Status {
             return Some(snapshot.clone());
         }
         let cause = self.health.error.as_deref().unwrap_or("the source is slow to answer");
-        let sentence = format!("No new data for {}: {cause}.", duration(seconds(age)));
-        let reason = Evidence::compared(STALE, seconds(age), seconds(self.stale_after), sentence);
+        let (age_seconds, limit_seconds) = (seconds(age), seconds(self.stale_after));
+        let reason = Evidence::NoVerdict(NoVerdict::SourceDown { age_seconds, limit_seconds, cause: cause.into() });
         Some(Arc::new(snapshot.blinded((snapshot.time + self.stale_after).min(now), floor_to(now, SECOND), &reason)))
     }
 }

@@ -6,9 +6,11 @@ use super::check::{Check, Level, Section, route_names};
 use super::{buckets, counters};
 use crate::config::Config;
 use crate::ingest::{Preset, Sighting};
+use crate::model::evidence::{Evidence, NoVerdict};
 use crate::model::time::{SECOND, seconds};
 use crate::model::words::{count, duration};
 use crate::model::{Figure, Millis, RouteProfile, Row, Snapshot, State, Workers};
+use crate::view::evidence;
 
 /// A storm takes two scrapes to name, so beyond this it is named over a minute late. There is slack for jitter.
 const SLOW_SCRAPE: Millis = 31 * SECOND;
@@ -74,13 +76,17 @@ impl Gateway<'_> {
             (routes > 0).then(|| format!("{routes} {}", state.name()))
         };
         let states = State::ALL.into_iter().filter_map(tally).reduce(|all, one| format!("{all}, {one}"))?;
-        let is_dark = |row: &Row| row.stale || row.evidence.iter().any(|why| why.id == "traffic_stopped");
+        let is_dark = |row: &Row| {
+            row.stale
+                || row.evidence.iter().any(|why| matches!(why, Evidence::NoVerdict(NoVerdict::TrafficStopped { .. })))
+        };
         let has_traffic = |row: &Row| row.figures.value(Figure::ArrivalRate) > Some(0.0);
         let unknown = rows()
             .filter(|row| row.state == State::Unknown && (is_dark(row) || has_traffic(row)))
             .max_by_key(|row| is_dark(row));
-        let why =
-            unknown.and_then(|row| Some(format!(" For {}: {}", row.profile.id.route, row.evidence.first()?.sentence)));
+        let why = unknown.and_then(|row| {
+            Some(format!(" For {}: {}", row.profile.id.route, evidence::sentence(row.evidence.first()?)))
+        });
         let level = if rows().all(|row| row.state == State::Unknown) || unknown.is_some_and(is_dark) {
             Level::Warn
         } else {

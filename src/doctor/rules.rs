@@ -5,6 +5,7 @@ use crate::config::Config;
 use crate::ingest::{Sighting, Survey};
 use crate::model::words::count;
 use crate::model::{Row, Snapshot, Workers};
+use crate::view::evidence::describe;
 
 pub fn examine(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
     let routes: Vec<&Sighting> = survey.0.values().collect();
@@ -55,7 +56,7 @@ fn doubts(snapshot: &Snapshot) -> impl Iterator<Item = Check> {
             |row: &Row| level == Level::Fail && matches!(row.profile.settings.workers, Some(Workers::PerReplica(_)));
         let rows = snapshot.rows.iter().filter(|row| !row.profile.settings.ignore && !is_told(row));
         let doubted: Vec<_> =
-            rows.filter_map(|row| Some((row, row.evidence.iter().find(|one| one.id == id)?))).collect();
+            rows.filter_map(|row| Some((row, row.evidence.iter().map(describe).find(|one| one.id == id)?))).collect();
         let names = some_of(doubted.iter().map(|(row, _)| row.profile.id.route.as_str()));
         Some(Check::new(level, format!("{names}: {}", doubted.first()?.1.sentence)))
     })

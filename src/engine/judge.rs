@@ -1,162 +1,167 @@
-//! The second half of a route's step: from its reading and its pool to a verdict.
+//! The second pass of a step: from a route's reading and its pool to its row.
 
-use super::beliefs::Beliefs;
-use super::exact::Details;
-use super::feedback::Case;
-use super::incident::Stage;
+use super::believe::{Beliefs, Pool};
+use super::diagnose::{Case, diagnose};
+use super::figures;
+use super::incident::{Stage, Verdict};
+use super::learn::Scene;
+use super::margin::{self, Signs, Warning};
+use super::measure::Measured;
 use super::memory::Memory;
-use super::pool::Pool;
-use super::reading::Reading;
-use super::split::Split;
-use super::timeline::Timeline;
+use super::remedy::{Limit, RecoveryPlan};
+use super::route::Route;
+use super::symptoms::Reading;
 use super::tuning::Tuning;
-use super::warning::Warning;
-use super::{advice, backends, distance, explain, figures};
-use crate::model::{Advice, Estimate, Evidence, Figure, Figures, Millis, RouteProfile, State, Trigger};
+use super::window::{Details, Split, Window};
+use crate::model::evidence::NoVerdict;
+use crate::model::{Advice, Estimate, Evidence, Figure, Figures, Millis, Row, State};
 
-/// Instances' shares of the traffic are taken over this long, so that they follow a rollout.
-const SPLIT_WINDOW: Millis = crate::model::time::MINUTE;
+pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tuning: &Tuning) -> Row {
+    let Measured { reading, has_new_data, details, .. } = measured;
+    let Route { profile, timeline, service_timer, requests, memory, warning, limit, learner, .. } = route;
+    let (window, mut figures) = (Window { now, tuning, profile, timeline }, Figures::default());
 
-pub struct Verdict {
-    pub state: State,
-    pub trigger: Option<Trigger>,
-    pub evidence: Vec<Evidence>,
-    pub advice: Option<Advice>,
-    pub figures: Figures,
-}
-
-impl Verdict {
-    fn new(state: State, evidence: Vec<Evidence>) -> Self {
-        Self { state, trigger: None, evidence, advice: None, figures: Figures::default() }
-    }
-
-    /// For a route that has demand and no healthy backend, while too little is counted for any other verdict.
-    pub fn without_backends(stage: &Stage) -> Self {
-        let mut verdict = match stage {
-            Stage::Sustained(_, found) => {
-                Self::new(State::SustainingFailure, vec![found.clone(), backends::evidence()])
+    let (verdict, advice) = match &reading {
+        Err(reason) => (without_reading(window, reason, memory, &mut figures), None),
+        Ok(reading) => {
+            let course = memory.incident.as_ref().map(|incident| &incident.course);
+            let beliefs = memory.beliefs.weigh(window, reading, pool, &memory.learned, course);
+            let step = Step { window, reading, beliefs: &beliefs, details: details.as_deref(), has_new_data };
+            let (mut verdict, advice) = match step.failure(memory, limit, &mut figures) {
+                Some(failure) => failure,
+                None => (step.margin(memory, warning, &mut figures), None),
+            };
+            if matches!(verdict.state, State::SustainingFailure | State::Recovering) {
+                *warning = Warning::default();
             }
-            _ => Self { trigger: Some(Trigger::Ongoing), ..Self::new(State::Degraded, vec![backends::evidence()]) },
-        };
-        verdict.trigger.get_or_insert(Trigger::Unknown);
-        verdict.figures.set(Figure::GoodputRate, Estimate::inferred(0.0));
-        verdict
-    }
+            step.add_capacity(memory, service_timer.histograms.scv(), &mut verdict, &mut figures);
+            if has_new_data {
+                let scene = Scene { window, reading, calm: &memory.calm, pool, incident: memory.incident.as_deref() };
+                learner.learn(&scene, &mut memory.learned);
+            }
+            (verdict, advice)
+        }
+    };
 
-    pub fn unknown(reason: Evidence) -> Self {
-        Self::new(State::Unknown, vec![reason])
+    let age = memory.tenure.enter(verdict.state, now);
+    let burstiest = reading.as_ref().ok().and_then(|reading| reading.variability.burstiest.as_ref());
+    let mut row = Row {
+        time: now,
+        profile: profile.clone(),
+        state: verdict.state,
+        state_since: age.since,
+        state_may_be_older: age.may_be_older,
+        stale: reading.as_ref().is_err_and(NoVerdict::is_out_of_sight),
+        trigger: verdict.trigger,
+        evidence: verdict.evidence,
+        advice,
+        figures,
+        burstiest_instance: burstiest.map(|(name, _)| name.clone()),
+        instances: Vec::new(),
+        serving_instances: requests.as_ref().map_or(timeline.serving_instances, |log| log.serving_instances),
+        learned: memory.learned,
+    };
+    if let Some((requests, in_window)) = requests.as_ref().zip(details) {
+        // The same stretch as the other figures describe.
+        let start = reading.map_or(window.start(), |reading| now - (1e3 * reading.shown.flow.seconds) as Millis);
+        let details = if start < window.start() + tuning.step { *in_window } else { requests.since(start) };
+        figures::exact::add(&details, &mut row, memory.is_failing());
     }
+    row
 }
 
-/// One route at one step.
-pub struct Judge<'a> {
-    pub now: Millis,
-    pub tuning: &'a Tuning,
-    pub profile: &'a RouteProfile,
-    pub timeline: &'a Timeline,
-    pub reading: &'a Reading,
-    /// What a log shows of the window.
-    pub details: Option<&'a Details>,
+fn without_reading(window: Window<'_>, reason: &NoVerdict, memory: &Memory, figures: &mut Figures) -> Verdict {
+    if let Some(incident) = memory.incident.as_ref().filter(|one| one.lacks_backends())
+        && reason.is_for_want_of_traffic()
+    {
+        figures.set(Figure::GoodputRate, Estimate::inferred(0.0));
+        return Verdict::without_backends(incident.stage);
+    }
+    if !reason.is_out_of_sight() {
+        figures::traffic::arrivals(&window.flow(), 1.0, figures);
+    }
+    Verdict::unknown(reason.clone())
 }
 
-impl Judge<'_> {
-    /// `timed_scv` is Cs² by an application's own timer.
-    pub fn verdict(&self, pool: &Pool, timed_scv: Option<f64>, memory: &mut Memory, warning: &mut Warning) -> Verdict {
-        let beliefs = Beliefs::weigh(self, pool, memory);
-        memory.capacity_rate = beliefs.pool.capacity().map(|capacity| capacity.rate);
-        let mut verdict = self.failure(&beliefs, memory).unwrap_or_else(|| self.margin(&beliefs, memory, warning));
-        if matches!(verdict.state, State::SustainingFailure | State::Recovering) {
-            *warning = Warning::default();
-        }
-        let is_steady = matches!(verdict.state, State::Healthy | State::NearSeparatrix | State::Recovering);
-        figures::traffic(self, memory, &mut verdict.figures);
-        figures::service(self, &beliefs, memory.calm.as_ref(), timed_scv, is_steady, &mut verdict.figures);
-        verdict.evidence.extend(distance::measure(&beliefs, memory, verdict.state, &mut verdict.figures));
-        verdict.evidence.extend(beliefs.doubts);
-        if verdict.state == State::Unknown {
-            verdict.figures.set(Figure::GoodputRate, None);
-        }
-        verdict
-    }
+/// One route that has a reading, at one step.
+#[derive(Clone, Copy)]
+struct Step<'a> {
+    window: Window<'a>,
+    reading: &'a Reading,
+    beliefs: &'a Beliefs,
+    details: Option<&'a Details>,
+    has_new_data: bool,
+}
 
-    /// `None` if there is no incident, or it has just ended.
-    fn failure(&self, beliefs: &Beliefs, memory: &mut Memory) -> Option<Verdict> {
-        let reading = self.reading;
-        let before = memory.incident.take()?;
+impl Step<'_> {
+    /// Diagnoses the incident, moves it on, and plans the way out. `None` if there is none, or it has just ended.
+    fn failure(
+        &self,
+        memory: &mut Memory,
+        limit: &mut Option<Limit>,
+        figures: &mut Figures,
+    ) -> Option<(Verdict, Option<Advice>)> {
+        let (Self { window, reading, beliefs, .. }, incident) = (*self, memory.incident.as_mut()?);
         let case = Case {
-            now: self.now,
-            incident: &before,
-            beats: &reading.beats,
-            symptoms: &reading.recent,
+            window,
+            course: incident.course,
+            latest: &reading.latest,
+            baseline: memory.calm.baseline(),
             pressure: beliefs.pool.total.pressure,
             capacity: beliefs.pool.capacity(),
-            usual: memory.usual(),
-            settings: &self.profile.settings,
-            tuning: self.tuning,
         };
-        let mut incident = before.clone();
-        let goes_on = !reading.has_new_data
-            || incident.advance(
-                self.now,
-                &reading.beats,
-                case.find_loop(),
-                case.usual,
-                self.profile.hides_refusals,
-                self.tuning,
-            );
-        if let Some(window) = reading.bursts.filter(|_| incident.stage == Stage::Failing) {
-            memory.incident = Some(incident);
-            return Some(Verdict {
-                trigger: Some(Trigger::Ongoing),
-                ..Verdict::new(State::Degraded, explain::bursts(&window))
-            });
-        }
-        if !goes_on {
+        let finding = diagnose(&case);
+        if self.has_new_data && !incident.advance(&case, finding.found(), reading.bursts.is_some()) {
+            memory.incident = None;
             return None;
         }
-        let case = Case { incident: &incident, ..case };
-        let state = match incident.stage {
-            Stage::Sustained(..) => State::SustainingFailure,
-            Stage::Failing => State::Degraded,
-            Stage::Recovering => State::Recovering,
-        };
-        let mut verdict = Verdict::new(state, explain::incident(&case));
-        if let Some(reason) = explain::only_late(&case).or_else(|| explain::too_good(&case)) {
-            verdict = Verdict::unknown(reason);
-        } else {
-            verdict.trigger = (state != State::Recovering).then(|| case.trigger());
-            let limit = advice::limit(&case);
-            verdict.advice = advice::advise(&case, limit, beliefs, &self.split(), &mut verdict.figures);
-            verdict.evidence.extend(incident.no_backends.length(self.now).map(|_| backends::evidence()));
-            figures::failure(&case, &mut verdict.figures);
-            incident.limit = limit;
+
+        figures::traffic::add(window, reading, true, figures);
+        if let Some(bursts) = reading.bursts.filter(|_| incident.stage == Stage::Failing) {
+            return Some((Verdict::in_bursts(&bursts, case.least_amplification()), None));
         }
-        memory.incident = Some(incident);
-        Some(verdict)
+        let verdict = Verdict::in_incident(incident, &case, finding);
+        if verdict.state == State::Unknown {
+            figures.set(Figure::GoodputRate, None);
+            return Some((verdict, None));
+        }
+        if incident.stage != Stage::Recovering {
+            figures::failure::add(&case, figures);
+        }
+
+        let (split, timeout) = (Split::of_route(window, self.details), beliefs.client_timeout.map(|one| one.value));
+        let plan = RecoveryPlan::new(&case, incident.stage, verdict.trigger, timeout, *limit, &split);
+        *limit = plan.limit;
+        if let Some(limit) = limit {
+            figures::failure::add_limit(limit, case.recent().flow.attempt_rate(), &split, figures);
+        }
+        Some((verdict, Some(plan.advice).filter(|advice| *advice != Advice::default())))
     }
 
-    fn split(&self) -> Split {
-        match self.details.filter(|details| !details.instances.is_empty()) {
-            Some(details) => Split::of(details.instances.iter().map(|(_, detail)| detail.gaps.count())),
-            None => Split::of(self.timeline.instance_rates(self.now - self.tuning.paced(SPLIT_WINDOW))),
+    fn margin(&self, memory: &Memory, warning: &mut Warning, figures: &mut Figures) -> Verdict {
+        let Self { window, reading, beliefs, .. } = *self;
+        figures::traffic::add(window, reading, false, figures);
+        // A healthy route keeps its state through one bad interval, but none becomes healthy on one.
+        if !memory.tenure.had_a_verdict() && reading.latest.intervals[0].is_failing() {
+            figures.set(Figure::GoodputRate, None);
+            return Verdict::unknown(NoVerdict::JustBegunToFail);
         }
+        let signs = Signs { window, reading, calm: &memory.calm, beliefs, is_warned: warning.stands() };
+        let signal = warning.update(&signs);
+        figures.set(Figure::TimeToEdge, signal.and_then(|signal| signal.seconds_left));
+        Verdict::serving(&reading.shown, signal.map_or(&[], |signal| &signal.signs))
     }
 
-    fn margin(&self, beliefs: &Beliefs, memory: &Memory, warning: &mut Warning) -> Verdict {
-        // A healthy route keeps its state through one bad beat, but none becomes healthy on one.
-        if !memory.had_a_verdict() && self.reading.beats[0].is_failing() {
-            return Verdict::unknown(Evidence::stated(
-                "warming_up",
-                "The latest attempts are failing, but too briefly to judge.",
-            ));
-        }
-        // Room for what it serves, and how far the edge is.
-        let mut verdict = Verdict::new(State::Healthy, Vec::with_capacity(2));
-        if let Some(signal) = warning.update(self, beliefs, memory) {
-            verdict = Verdict::new(State::NearSeparatrix, signal.evidence.clone());
-            verdict.figures.set(Figure::TimeToEdge, signal.seconds_left);
-        }
-        verdict.evidence.push(explain::serving(&self.reading.shown));
-        verdict
+    /// Adds what follows from the route's size, and the doubts about its settings.
+    fn add_capacity(&self, memory: &Memory, timed_scv: Option<f64>, verdict: &mut Verdict, figures: &mut Figures) {
+        let is_steady = matches!(verdict.state, State::Healthy | State::NearSeparatrix | State::Recovering);
+        let seconds = self.reading.shown.flow.seconds;
+        figures::service::add(self.beliefs, memory.calm.load.as_ref(), timed_scv, seconds, is_steady, figures);
+        let distance = margin::measure(self.beliefs, &memory.learned, verdict.state, figures);
+        let doubts = self.beliefs.doubts.iter().copied().map(Evidence::Doubt);
+        let more = distance.map(Evidence::Distance).into_iter().chain(doubts);
+        // A fleet's rows are kept until the next step, so they take no spare room.
+        verdict.evidence.reserve_exact(more.size_hint().0);
+        verdict.evidence.extend(more);
     }
 }

@@ -3,6 +3,11 @@
 use crate::model::Millis;
 use crate::model::time::{MINUTE, SECOND};
 
+/// Three intervals. A change has shown in the two that are judged, and retries have had a few timeouts to follow it.
+pub const SETTLING_TIME: Millis = 45 * SECOND;
+/// What lasts this long is no blip, and the traffic before it says less and less about the demand in it.
+pub const LASTING_TIME: Millis = 3 * MINUTE;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
     /// The time between rows.
@@ -29,8 +34,13 @@ impl Tuning {
     }
 
     /// The shortest stretch that is judged on its own. A failure must show in two in a row.
-    pub fn beat(&self) -> Millis {
+    pub fn interval(&self) -> Millis {
         self.paced(15 * SECOND).max(self.step)
+    }
+
+    /// Whether a condition that has held for `length`, if at all, has done so for this delay.
+    pub fn has_held(&self, length: Option<Millis>, delay: Millis) -> bool {
+        length >= Some(self.paced(delay))
     }
 
     /// Leaves a minute for the first scrape and the step, so that a verdict comes within five.

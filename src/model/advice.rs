@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Advice {
     /// The limits to pass through once the queue has drained. Empty while there is nothing to refill, or it is unsafe.
     pub refill: Vec<RefillStep>,
@@ -17,9 +17,30 @@ pub struct RefillStep {
     pub hold_seconds: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Lever {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lever {
+    CircuitBreaker,
+    AddCapacity,
+    /// Retries per fresh request.
+    RetryBudget {
+        share: f64,
+    },
+    ShedOnWait {
+        most_wait_seconds: Option<f64>,
+        queue_length: Option<f64>,
+    },
+    DropExpired,
+}
+
+impl Lever {
     /// Stable: programs may match on it.
-    pub id: &'static str,
-    pub sentence: String,
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::CircuitBreaker => "circuit_breaker",
+            Self::AddCapacity => "add_capacity",
+            Self::RetryBudget { .. } => "retry_budget",
+            Self::ShedOnWait { .. } => "shed_on_wait",
+            Self::DropExpired => "drop_expired",
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The words that every layer shares: what goes into the engine and what comes out.
 
 mod advice;
-mod evidence;
+pub mod evidence;
 mod figure;
 mod handle;
 mod learned;

@@ -7,7 +7,7 @@ use crate::model::time::to_text;
 use crate::model::words::{count, printable};
 use crate::model::{Millis, Row, Shard, Snapshot, State};
 use crate::view::metrics::route_labels;
-use crate::view::{link_to_pool, link_to_route, prose};
+use crate::view::{evidence, link_to_pool, link_to_route, prose};
 
 #[derive(Clone, Debug, Default)]
 pub struct Alerting {
@@ -104,6 +104,6 @@ fn silence(last: &Row, current: &Snapshot) -> String {
         "Last seen {}, with no verdict since {}. {} What follows is from the last verdict.",
         last.state.name(),
         to_text(last.time),
-        why.map_or("Its metrics have gone.", |why| &why.sentence)
+        why.map_or("Its metrics have gone.".to_owned(), evidence::sentence)
     )
 }

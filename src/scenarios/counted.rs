@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lab::{ORIGIN, Rows};
+use super::lab::{ORIGIN, Rows, says};
 use crate::engine::{Engine, Tuning};
 use crate::model::State::*;
 use crate::model::time::SECOND;
@@ -91,7 +91,7 @@ fn nothing_has_waited_for_longer_than_the_failure_has_lasted() {
         reply(observation, 1.0, 3.0);
         observation.in_flight = Some(300.0 * scrapes);
     });
-    let wait = rows.last().evidence.iter().find(|one| one.id == "standing_queue").unwrap().observed.unwrap();
+    let wait = says(rows.last(), "standing_queue").unwrap().observed.unwrap();
     assert!((200.0..=300.0).contains(&wait), "{wait}");
 }
 
@@ -109,7 +109,7 @@ fn losing_every_backend_under_demand_is_a_failure_but_scaling_to_zero_is_not() {
     let outage = with_backends_until(4.0);
     assert_eq!(outage.story(), [Healthy, Degraded, Unknown, Healthy]);
     let row = &outage.0[130];
-    assert_eq!((row.evidence[0].id, row.figures.value(Figure::ArrivalRate)), ("no_healthy_backends", None));
+    assert_eq!((says(row, "no_healthy_backends").is_some(), row.figures.value(Figure::ArrivalRate)), (true, None));
     assert_eq!(with_backends_until(24.0).story(), [Healthy, Unknown, Healthy]);
 }
 
@@ -131,10 +131,7 @@ fn refusals_that_are_counted_as_successes_do_not_pass_for_a_recovery() {
         reply(observation, 900.0, if scrapes < 20.0 { 5.0 } else { 0.0005 });
     });
     assert!(rows.last().state == Unknown && rows.says("goodput_doubted"), "{:#?}", rows.last());
-    assert_eq!(
-        (rows.story(), rows.last().figures.get(Figure::GoodputRate)),
-        (vec![Healthy, Degraded, SustainingFailure, Unknown], None)
-    );
+    assert_eq!((rows.story(), rows.last().figures.get(Figure::GoodputRate)), (vec![Healthy, Degraded, Unknown], None));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::model::time::SECOND;
 use crate::model::{Figure, Millis, Row, Sample, Series, Sink, State};
 use crate::pipeline::Pipeline;
 use crate::simulate::{Backend, Clients, Conditions, Law, SimulatedRoute};
+use crate::view::evidence::{Statement, describe};
 
 /// A multiple of the step and of the minute.
 pub const ORIGIN: Millis = 1_800_000_000 * SECOND;
@@ -126,6 +127,10 @@ impl<const N: usize> Lab<N> {
     }
 }
 
+pub fn says(row: &Row, evidence_id: &str) -> Option<Statement> {
+    row.evidence.iter().map(describe).find(|statement| statement.id == evidence_id)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Rows(pub Vec<Row>);
 
@@ -151,10 +156,10 @@ impl Rows {
     }
 
     pub fn says(&self, evidence_id: &str) -> bool {
-        self.last().evidence.iter().any(|evidence| evidence.id == evidence_id)
+        says(self.last(), evidence_id).is_some()
     }
 
     pub fn levers(&self) -> Vec<&str> {
-        self.last().advice.iter().flat_map(|advice| &advice.levers).map(|lever| lever.id).collect()
+        self.last().advice.iter().flat_map(|advice| &advice.levers).map(|lever| lever.id()).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! A story for each state, and the stories that must not be taken for one another.
 
-use super::lab::{MINUTE, Spec};
+use super::lab::{MINUTE, Spec, says};
 use crate::model::State::*;
 use crate::model::time::SECOND;
 use crate::model::{Figure, Trigger};
@@ -148,7 +148,7 @@ fn fast_scrapes_show_a_queue_slowing_down() {
     lab.run(20 * MINUTE, Conditions::at_load(0.5));
     let [rows] = lab.run(10 * MINUTE, Conditions { slowdown: 1.88, ..Conditions::at_load(0.5) });
     assert_eq!(rows.story(), [Healthy, NearSeparatrix]);
-    assert!(rows.0.iter().flat_map(|row| &row.evidence).any(|evidence| evidence.id == "slowing_down"));
+    assert!(rows.0.iter().any(|row| says(row, "slowing_down").is_some()));
     assert!(rows.figure(Figure::LatencyAutocorrelation) > 0.5);
 }
 
@@ -210,7 +210,7 @@ fn missing_data_is_unknown_with_its_reason_and_a_route_that_is_gone_expires() {
 
     let (now, [pipeline]) = (lab.route.time(), &mut lab.watchers.0);
     let stale = pipeline.steps_until(now + 75 * SECOND).last().unwrap().rows.remove(0);
-    assert_eq!((stale.state, stale.evidence[0].id, stale.figures), (Unknown, "stale_data", Default::default()));
+    assert_eq!((stale.state, says(&stale, "stale_data").is_some(), stale.figures), (Unknown, true, Default::default()));
     assert_eq!(pipeline.steps_until(now + 16 * MINUTE * SECOND).last().unwrap().rows, []);
 }
 

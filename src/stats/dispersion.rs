@@ -10,7 +10,7 @@
 //! A correction is made only when the two differ by more than chance. Steps in demand are trimmed as outliers.
 //! Thin data gives `None`.
 
-use super::median;
+use super::order::median;
 use crate::model::Estimate;
 
 /// With fewer differences the standard error exceeds half the value.

@@ -9,7 +9,10 @@
 
 use statrs::function::gamma::{checked_gamma_ur, ln_gamma};
 
-use super::{root, root_near};
+use super::root::{root, root_near};
+
+/// The standard error of the modelled wait, as a share of it.
+pub const WAIT_MODEL_ERROR: f64 = 0.15;
 
 /// The formulas have a pole at 1.
 const HIGHEST_UTILIZATION: f64 = 0.9999;

@@ -10,7 +10,7 @@ use std::f64::consts::SQRT_2;
 
 use statrs::function::erf::{erfc, erfc_inv};
 
-use super::root;
+use super::root::root;
 use crate::model::Histogram;
 
 /// Fewer requests leave the tail, where most of the variance is, to chance.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::evidence;
 use crate::engine::Tuning;
+use crate::model::evidence::{Evidence, NoVerdict, Recovery, Symptom};
 use crate::model::time::{seconds, to_text};
 use crate::model::words::{count, duration};
 use crate::model::{Millis, RouteId, Row, Snapshot, State};
@@ -32,15 +34,15 @@ enum Sight {
 impl Sight {
     /// A state outlasts its failure until it is sure. The contract is about the failure.
     fn of(row: &Row) -> Self {
-        let says = |id: &str| row.evidence.iter().any(|evidence| evidence.id == id);
-        match row.state {
-            State::Degraded if says("clearing") => Self::Clearing,
-            State::SustainingFailure | State::Degraded => Self::Failing,
-            State::Recovering if says("load_held_down") => Self::Failing,
-            State::Unknown if says("idle") || says("too_few_requests") => Self::Quiet,
-            State::Unknown if says("warming_up") => Self::WarmingUp,
-            State::Unknown => Self::Lost,
-            State::Recovering | State::NearSeparatrix | State::Healthy => Self::Serving,
+        use NoVerdict::{Idle, JustBegunToFail, OneScrape, TooFewRequests, WarmingUp};
+        match (row.state, row.evidence.first()) {
+            (State::Degraded, Some(Evidence::Failure(Symptom::Clearing))) => Self::Clearing,
+            (State::SustainingFailure | State::Degraded, _) => Self::Failing,
+            (State::Recovering, Some(Evidence::Recovery(Recovery::LoadHeldDown { .. }))) => Self::Failing,
+            (_, Some(Evidence::NoVerdict(Idle { .. } | TooFewRequests { .. }))) => Self::Quiet,
+            (_, Some(Evidence::NoVerdict(OneScrape | WarmingUp { .. } | JustBegunToFail))) => Self::WarmingUp,
+            (State::Unknown, _) => Self::Lost,
+            (State::Recovering | State::NearSeparatrix | State::Healthy, _) => Self::Serving,
         }
     }
 }
@@ -78,7 +80,7 @@ impl Contract {
         Self {
             trigger_removed,
             deadline,
-            lag: 2 * tuning.beat(),
+            lag: 2 * tuning.interval(),
             step: tuning.step,
             routes: BTreeMap::new(),
             time: None,
@@ -107,7 +109,7 @@ impl Contract {
             match sight {
                 Sight::Failing if is_after_trigger => conduct.last_failing = Some(time),
                 Sight::Clearing | Sight::Serving if is_decisive => conduct.serving_steps += 1,
-                _ if is_decisive => conduct.doubt = row.evidence.first().map(|why| why.sentence.clone()),
+                _ if is_decisive => conduct.doubt = row.evidence.first().map(evidence::sentence),
                 _ => {}
             }
         }
@@ -185,7 +187,6 @@ impl Contract {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Evidence;
     use crate::testing::row;
 
     /// A letter for each step of 15 s, from the trigger's removal. Recovery may take a minute.
@@ -199,18 +200,21 @@ mod tests {
         for index in 0..routes.iter().map(|story| story.len()).max().unwrap() {
             let time = 15_000 * index as Millis;
             let at = |(name, story): (usize, &&str)| {
-                let (state, id) = match story.as_bytes().get(index)? {
-                    b'S' => (State::SustainingFailure, "retry_loop"),
-                    b'c' => (State::Degraded, "clearing"),
-                    b'L' => (State::Recovering, "load_held_down"),
-                    b'?' => (State::Unknown, "stale_data"),
-                    b't' => (State::Unknown, "traffic_stopped"),
-                    b'w' => (State::Unknown, "warming_up"),
-                    b'i' => (State::Unknown, "idle"),
-                    _ => (State::Healthy, "serving"),
+                let unknown = |reason| (State::Unknown, Some(Evidence::NoVerdict(reason)));
+                let held_down = Recovery::LoadHeldDown { refused_share: 0.5, clear_share: 0.05 };
+                let letter = *story.as_bytes().get(index)?;
+                let (state, evidence) = match letter {
+                    b'S' => (State::SustainingFailure, None),
+                    b'c' => (State::Degraded, Some(Evidence::Failure(Symptom::Clearing))),
+                    b'L' => (State::Recovering, Some(Evidence::Recovery(held_down))),
+                    b'?' => unknown(NoVerdict::Stale { age_seconds: 90.0, limit_seconds: 60.0 }),
+                    b't' => unknown(NoVerdict::TrafficStopped { silent_seconds: 30.0, earlier_rate: 10.0 }),
+                    b'w' => unknown(NoVerdict::OneScrape),
+                    b'i' => unknown(NoVerdict::Idle { seconds: 300.0 }),
+                    _ => (State::Healthy, None),
                 };
-                let stale = id == "stale_data";
-                Some(Row { stale, evidence: vec![Evidence::stated(id, "")], ..row(&name.to_string(), state, time) })
+                let (stale, evidence) = (letter == b'?', evidence.into_iter().collect());
+                Some(Row { stale, evidence, ..row(&name.to_string(), state, time) })
             };
             contract.observe(&Snapshot { time, rows: routes.iter().enumerate().filter_map(at).collect() });
         }

@@ -8,9 +8,9 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::rate_limit;
 use super::snippet::Snippet;
 use super::trail::{Point, TRACKED};
-use super::{Filter, prose};
+use super::{Filter, evidence, prose};
 use crate::model::time::SECOND;
-use crate::model::{Figure, Figures, Provenance, Row, Snapshot, State, Trigger};
+use crate::model::{Advice, Figure, Figures, Lever, Provenance, RefillStep, Row, Snapshot, State, Trigger};
 
 pub struct RowJson<'a>(pub &'a Row);
 
@@ -29,8 +29,8 @@ impl Serialize for RowJson<'_> {
         map.serialize_entry("state_since", &(row.state_since / SECOND))?;
         map.serialize_entry("state_may_be_older", &row.state_may_be_older)?;
         map.serialize_entry("trigger", &row.trigger.map(Trigger::name))?;
-        map.serialize_entry("evidence", &row.evidence)?;
-        map.serialize_entry("advice", &row.advice)?;
+        map.serialize_entry("evidence", &row.evidence.iter().map(evidence::describe).collect::<Vec<_>>())?;
+        map.serialize_entry("advice", &row.advice.as_ref().map(AdviceJson::new))?;
         for &figure in Figure::ALL {
             map.serialize_entry(figure.name(), &row.figures.value(figure))?;
         }
@@ -38,6 +38,25 @@ impl Serialize for RowJson<'_> {
         map.serialize_entry("instances", &row.instances.iter().map(InstanceJson).collect::<Vec<_>>())?;
         map.serialize_entry("estimates", &Estimates(&row.figures))?;
         map.end()
+    }
+}
+
+#[derive(serde::Serialize)]
+struct AdviceJson<'a> {
+    refill: &'a [RefillStep],
+    levers: Vec<LeverJson>,
+}
+
+#[derive(serde::Serialize)]
+struct LeverJson {
+    id: &'static str,
+    sentence: String,
+}
+
+impl<'a> AdviceJson<'a> {
+    fn new(Advice { refill, levers }: &'a Advice) -> Self {
+        let worded = |&lever: &Lever| LeverJson { id: lever.id(), sentence: evidence::lever(lever) };
+        Self { refill, levers: levers.iter().map(worded).collect() }
     }
 }
 

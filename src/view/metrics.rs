@@ -129,7 +129,7 @@ impl Page {
         let marked = |row, label, value| ([route_labels(row), vec![(label, value)]].concat(), 1.0);
         let triggers = rows().filter_map(|row| Some(marked(row, "trigger", row.trigger?.name())));
         gauge(encoder, "route_trigger", "While failing, 1 for whether the outside cause goes on", triggers)?;
-        let levers = rows().filter_map(|row| Some(marked(row, "lever", row.advice.as_ref()?.levers.first()?.id)));
+        let levers = rows().filter_map(|row| Some(marked(row, "lever", row.advice.as_ref()?.levers.first()?.id())));
         gauge(encoder, "route_lever", "While failing, 1 for the lever that fits the evidence best", levers)?;
         let Export { figures, only_troubled } = &self.export;
         let is_exported = |&&figure: &&Figure| figures.as_ref().is_none_or(|names| names.contains(&FigureName(figure)));
@@ -183,7 +183,7 @@ impl Page {
     }
 
     fn encode_meshes(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
-        let is_deepest = |row: &&Row| row.evidence.iter().any(|evidence| evidence.id == Evidence::DEEPEST_FAILURE);
+        let is_deepest = |row: &&Row| row.evidence.iter().any(|one| matches!(one, Evidence::DeepestFailure { .. }));
         let deepest = self.snapshot.rows.iter().filter(is_deepest).map(|row| (route_labels(row), 1.0));
         gauge(encoder, "route_deepest_failure", "1 while the route ends a chain of failing calls in a mesh", deepest)?;
         let meshes = meshes(&self.snapshot.rows);

@@ -2,10 +2,11 @@
 
 mod axis;
 mod changes;
-mod chronicle;
 mod contract;
 pub mod defence;
+pub mod evidence;
 mod filter;
+mod incidents;
 pub mod json;
 pub mod metrics;
 pub mod page;
@@ -18,8 +19,8 @@ mod trail;
 pub mod what_if;
 
 pub use self::changes::{Change, Changes};
-pub use self::chronicle::Chronicle;
 pub use self::contract::{Contract, Ruling};
 pub use self::filter::{Filter, link_to_pool, link_to_route};
+pub use self::incidents::IncidentLog;
 pub use self::snippet::GatewayKind;
 pub use self::trail::Trails;

@@ -1,5 +1,6 @@
 //! A row in sentences, the same in the terminal, the log, an alert and the page.
 
+use super::evidence;
 use crate::model::time::seconds;
 use crate::model::words::{duration, percent, printable, rate};
 use crate::model::{Figure, RefillStep, Row, State, Trigger};
@@ -27,7 +28,7 @@ pub fn summary(row: &Row) -> String {
             Some(room) => format!("It is serving, with room for {} more traffic.", percent(room)),
             None => "It is serving, with no sign of strain.".to_owned(),
         },
-        State::Unknown => format!("No verdict. {}", row.evidence.first().map_or("", |reason| &reason.sentence)),
+        State::Unknown => format!("No verdict. {}", row.evidence.first().map(evidence::sentence).unwrap_or_default()),
     }
 }
 
@@ -71,8 +72,8 @@ pub fn trigger(row: &Row) -> Option<&'static str> {
 
 /// A row's evidence, then its trigger and its advice with the best lever, a sentence each.
 pub fn reasons(row: &Row) -> Vec<String> {
-    let evidence = row.evidence.iter().map(|evidence| printable(&evidence.sentence).into_owned());
-    let levers = row.advice.iter().flat_map(|advice| &advice.levers).take(1).map(|lever| lever.sentence.clone());
+    let evidence = row.evidence.iter().map(|one| printable(&evidence::sentence(one)).into_owned());
+    let levers = row.advice.iter().flat_map(|advice| &advice.levers).take(1).copied().map(evidence::lever);
     evidence.chain(trigger(row).map(str::to_owned)).chain(limit(row)).chain(refill(row)).chain(levers).collect()
 }
 

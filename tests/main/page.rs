@@ -37,7 +37,7 @@ fn the_demo_leads_from_the_worst_route_to_its_limit() {
     assert_eq!(browser.texts("#history h3"), ["State", "Load", "Mean latency", "Utilization"]);
     let height =
         |state| browser.eval(&format!("document.querySelector('.visit.{state}').getBoundingClientRect().top")).as_f64();
-    assert!(height("sustaining_failure") > height("healthy"), "the storm lies below the calm in the portrait");
+    assert!(height("sustaining_failure") > height("healthy"), "the storm lies below the calm in the plot");
     browser.click("#copy");
     assert_contains(browser.eval("getSelection().toString()").as_str().unwrap(), "limit_req zone=");
     browser.assert_fits_a_phone();

@@ -71,7 +71,8 @@ fn the_report_is_one_page_that_tells_the_story() {
     assert_contains(&browser.text("#incident-1 .levers strong"), "Limit retries");
     assert_eq!(browser.texts("#incident-2 .timeline .badge"), ["Degraded", "Healthy"]);
     assert_eq!(
-        browser.eval("[document.querySelectorAll('.portrait').length, document.querySelectorAll('script, b').length]"),
+        browser
+            .eval("[document.querySelectorAll('.goodput-plot').length, document.querySelectorAll('script, b').length]"),
         serde_json::json!([2, 0])
     );
     assert_eq!(browser.eval("performance.getEntriesByType('resource').length"), 0);

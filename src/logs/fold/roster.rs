@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::holes::HoleFinder;
 use super::stream::Stream;
-use crate::engine::{Engine, Tuning, Whole};
+use crate::engine::{Engine, LogSummary, Tuning};
 use crate::model::time::Micros;
 use crate::model::{Batch, Millis, Request, RouteId, RouteProfile, Snapshot, Span};
 
@@ -171,7 +171,7 @@ impl Roster {
             }
         }
         self.retain(|number, stream| {
-            stream.whole = Whole::default();
+            stream.whole = LogSummary::default();
             stream.forget_instances(gone_since);
             stream.is_awake || routes.contains(&number)
         });

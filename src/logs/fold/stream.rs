@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::arrivals::Arrivals;
 use super::slice::Slice;
-use crate::engine::{Details, Engine, Tuning, Whole};
+use crate::engine::{Details, Engine, LogSummary, Tuning};
 use crate::model::time::{MICROS_PER_MILLI, MICROS_PER_SECOND, Micros};
 use crate::model::{Millis, Observation, Outcome, Request, RouteProfile, Span, Timing};
 
@@ -41,7 +41,7 @@ pub struct Stream {
     pub lines_taken: u64,
     /// Whether it has had a request lately, so that silence is counted.
     pub is_awake: bool,
-    pub whole: Whole,
+    pub whole: LogSummary,
     last_end: Micros,
     has_outcomes: bool,
     /// In this step: the requests, and those whose outcome does not show.
@@ -70,7 +70,7 @@ impl Stream {
             lines,
             lines_taken: 0,
             is_awake: false,
-            whole: Whole::default(),
+            whole: LogSummary::default(),
             last_end: 0,
             has_outcomes: false,
             requests: 0.0,
@@ -237,7 +237,8 @@ impl Stream {
             unknown_outcomes: if self.has_outcomes { unknown_outcomes } else { 0.0 },
         };
         self.whole.add(&details);
-        let serving = self.parts.iter().filter(|part| is_within(part, 2 * tuning.beat() * MICROS_PER_MILLI)).count();
+        let serving =
+            self.parts.iter().filter(|part| is_within(part, 2 * tuning.interval() * MICROS_PER_MILLI)).count();
         match self.is_awake {
             true => engine.observe_details(&self.profile.id, time, details, serving),
             false => engine.forget(&self.profile.id),

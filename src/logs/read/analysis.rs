@@ -7,12 +7,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::files::{LogFiles, Reading};
-use crate::engine::{COARSE_STAMPS, Tuning};
+use crate::engine::Tuning;
 use crate::logs::fold::LogPipeline;
 use crate::logs::parse::Tally;
 use crate::model::time::MICROS_PER_MILLI;
 use crate::model::words::{count, printable};
-use crate::model::{Millis, Snapshot};
+use crate::model::{Evidence, Millis, Snapshot};
 
 /// Batches that the reading thread may be ahead by.
 const BATCHES_AHEAD: usize = 64;
@@ -142,7 +142,7 @@ impl<R: FnMut(Event) -> io::Result<()>> Account<R> {
     fn close(mut self, pipeline: LogPipeline) -> io::Result<Findings> {
         let (mut whole, losses) = pipeline.finish(&mut |snapshot| self.tell(Event::Step(snapshot)));
         losses.in_words(LogPipeline::MOST_ROUTES).into_iter().for_each(|loss| self.caution(loss));
-        if whole.rows.iter().flat_map(|row| &row.evidence).any(|evidence| evidence.id == COARSE_STAMPS) {
+        if whole.rows.iter().flat_map(|row| &row.evidence).any(|one| matches!(one, Evidence::CoarseStamps { .. })) {
             for advice in std::mem::take(&mut self.finer_stamps) {
                 self.caution(format!(
                     "the times are too coarse for gaps, so Ca² and T_min are inferred from counts; {advice}"

@@ -7,7 +7,7 @@ mod chart;
 mod course;
 mod figures;
 mod fleet;
-mod portrait;
+mod goodput_plot;
 mod report;
 mod route;
 mod runbooks;

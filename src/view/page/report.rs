@@ -4,12 +4,13 @@ use maud::{Markup, html};
 
 use super::course::Course;
 use super::figures::Show;
-use super::{badge, chart, clock, document, fleet, logo, portrait};
+use super::{badge, chart, clock, document, fleet, goodput_plot, logo};
 use crate::model::time::{seconds, to_text};
 use crate::model::words::{count, duration, number, percent, rate};
 use crate::model::{Figure, Millis, State};
-use crate::view::chronicle::{Chronicle, Incident, Moment};
 use crate::view::contract::{Contract, Ruling};
+use crate::view::evidence;
+use crate::view::incidents::{Incident, IncidentLog, Moment};
 use crate::view::trail::Point;
 
 const COMPARED: [(Figure, &str, Show); 8] = [
@@ -25,16 +26,16 @@ const COMPARED: [(Figure, &str, Show); 8] = [
 
 /// `caveats` say what was left out of the data.
 pub fn report(
-    chronicle: &Chronicle,
+    log: &IncidentLog,
     trigger_removed: Option<Millis>,
     contract: Option<&Contract>,
     caveats: &[String],
 ) -> String {
-    let incidents = &chronicle.incidents;
+    let incidents = &log.incidents;
     let storms = incidents.iter().filter(|incident| incident.worst.state == State::SustainingFailure).count();
-    let routes: usize = chronicle.worst_states.iter().sum();
-    let title = match (incidents.len() + chronicle.incidents_left_out, storms) {
-        (0, _) if chronicle.worst_states[State::Unknown as usize] == routes => "No route had a verdict".to_owned(),
+    let routes: usize = log.worst_states.iter().sum();
+    let title = match (incidents.len() + log.incidents_left_out, storms) {
+        (0, _) if log.worst_states[State::Unknown as usize] == routes => "No route had a verdict".to_owned(),
         (0, _) => "No incident was found".to_owned(),
         (all, 0) => format!("{}, with no loop seen", count(all, "incident")),
         (1, _) => "1 incident, which sustained itself".to_owned(),
@@ -46,21 +47,21 @@ pub fn report(
     let body = html! {
         header .top {
             span .brand { (logo()) "separatrix" }
-            @if let Some((start, end)) = chronicle.span { span { "Report on " (to_text(start)) " to " (to_text(end)) } }
+            @if let Some((start, end)) = log.span { span { "Report on " (to_text(start)) " to " (to_text(end)) } }
         }
         main {
             h1 { (title) }
             @for caveat in caveats { p .notice { strong { "Mind: " } (caveat) } }
             @if let Some((ruling, sentences)) = contract.map(Contract::rule) { (ruled(ruling, &sentences)) }
             div .tiles {
-                @for (state, routes) in State::ALL.into_iter().zip(chronicle.worst_states) {
+                @for (state, routes) in State::ALL.into_iter().zip(log.worst_states) {
                     div class={ "tile " (state.name()) @if routes == 0 { " none" } } {
                         strong { (routes) } span { (badge::icon(state)) (badge::label(state)) }
                     }
                 }
             }
             p .quiet .caption { "Routes, by the worst state that each reached." }
-            @if !incidents.is_empty() { (list(chronicle)) }
+            @if !incidents.is_empty() { (list(log)) }
             @for (index, incident) in incidents.iter().enumerate() {
                 section .incident id={ "incident-" (index + 1) } { (one(incident, trigger_removed)) }
             }
@@ -98,11 +99,11 @@ fn cost(incident: &Incident) -> String {
     }
 }
 
-fn list(chronicle: &Chronicle) -> Markup {
+fn list(log: &IncidentLog) -> Markup {
     html! {
         table .card .routes {
             thead { tr { th { "At worst" } th { "Route" } th .number { "Began" } th .number { "Lasted" } th .number { "Requests lost" } } }
-            tbody { @for (index, incident) in chronicle.incidents.iter().enumerate() {
+            tbody { @for (index, incident) in log.incidents.iter().enumerate() {
                 @let id = &incident.worst.profile.id;
                 tr {
                     td .state { (badge::badge(incident.worst.state)) }
@@ -116,7 +117,7 @@ fn list(chronicle: &Chronicle) -> Markup {
                 }
             } }
         }
-        @if chronicle.incidents_left_out > 0 { p .quiet .caption { "The other " (chronicle.incidents_left_out) " cost less. --route narrows the report." } }
+        @if log.incidents_left_out > 0 { p .quiet .caption { "The other " (log.incidents_left_out) " cost less. --route narrows the report." } }
     }
 }
 
@@ -144,12 +145,12 @@ fn one(incident: &Incident, trigger_removed: Option<Millis>) -> Markup {
                 @if let Some((best, others)) = levers.split_first() {
                     section .card .levers {
                         h2 { "The lever that fits" }
-                        p { strong { (best.sentence) } }
-                        ul { @for lever in others { li { (lever.sentence) } } }
+                        p { strong { (evidence::lever(*best)) } }
+                        ul { @for lever in others { li { (evidence::lever(*lever)) } } }
                     }
                 }
             }
-            section .card .beside { h2 { "Phase portrait" } (portrait::render(&course, "end")) }
+            section .card .beside { h2 { "Goodput against load" } (goodput_plot::render(&course, "end")) }
         }
         section .card { h2 { "Over time" span .quiet { "UTC" } } (chart::all(&course)) }
         section .card {

@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 
 use super::course::Course;
-use super::{Scene, badge, chart, clock, figures, fleet, portrait};
+use super::{Scene, badge, chart, clock, figures, fleet, goodput_plot};
 use crate::model::time::seconds;
 use crate::model::words::duration;
 use crate::model::{Row, State};
 use crate::view::trail::Point;
-use crate::view::{link_to_pool, prose, rate_limit};
+use crate::view::{evidence, link_to_pool, prose, rate_limit};
 
 pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
     let points = scene.trails.of(&row.profile.id);
@@ -20,13 +20,13 @@ pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
             section #evidence .card data-live {
                 h2 { "Evidence" }
                 ul {
-                    @for evidence in &row.evidence { li title=(evidence.id) { (evidence.sentence) } }
+                    @for one in row.evidence.iter().map(evidence::describe) { li title=(one.id) { (one.sentence) } }
                     @if let Some(trigger) = prose::trigger(row) { li { (trigger) } }
                 }
             }
-            section #portrait .card data-live {
-                h2 { "Phase portrait" }
-                (portrait::render(&course, "now"))
+            section #goodput-plot .card data-live {
+                h2 { "Goodput against load" }
+                (goodput_plot::render(&course, "now"))
                 p .quiet {
                     "A route that is well stays on the dotted line. A storm falls off it, and comes back only by another \
                      path, through less load."
@@ -92,7 +92,7 @@ fn advice(row: &Row) -> Markup {
                 }
                 @if !levers.is_empty() {
                     h3 { "What else would help" }
-                    ul { @for lever in levers { li title=(lever.id) { (lever.sentence) } } }
+                    ul { @for lever in levers { li title=(lever.id()) { (evidence::lever(*lever)) } } }
                 }
             }
         }

@@ -1,0 +1,95 @@
+//! The queue behind one or more routes. A route that is in no pool is a pool of one.
+
+use super::capacity::Capacity;
+use super::fit::{Fit, Size};
+use crate::engine::baseline::Load;
+use crate::engine::symptoms::Pressure;
+use crate::engine::window::{LatencyJitter, Levels};
+use crate::model::Finding;
+use crate::stats::queueing::Queue;
+
+/// What a route brings to its pool, or all of them together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PoolLoad {
+    /// Attempts per second over the window.
+    pub arrival_rate: f64,
+    pub pressure: Pressure,
+    pub levels: Levels,
+    pub calm: Option<Load>,
+    /// Whether some of the load is out of sight.
+    pub is_partial: bool,
+    /// The size now, and while `calm` was measured.
+    pub size: Option<Size>,
+    pub calm_size: Option<Size>,
+}
+
+impl PoolLoad {
+    /// Each route of a pool states the size of the whole pool, so sizes are not added.
+    pub fn plus(self, other: PoolLoad) -> PoolLoad {
+        PoolLoad {
+            arrival_rate: self.arrival_rate + other.arrival_rate,
+            pressure: self.pressure.plus(other.pressure),
+            levels: self.levels.plus(other.levels),
+            calm: self.calm.into_iter().chain(other.calm).reduce(Load::mixed_with),
+            is_partial: self.is_partial || other.is_partial,
+            size: self.size.or(other.size),
+            calm_size: self.calm_size.or(other.calm_size),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pool {
+    pub total: PoolLoad,
+    pub fit: Option<Fit>,
+    /// The standard error of the size, as a share, if it was learned.
+    pub learned_error: Option<f64>,
+    /// The standard errors of service time and capacity, as shares.
+    errors: Option<(f64, f64)>,
+}
+
+impl Pool {
+    pub fn new(total: PoolLoad) -> Self {
+        let sized = total.calm.zip(total.calm_size).map(|(load, size)| (Fit::new(load, size), size));
+        let errors = sized.map(|(fit, size)| fit.service_error(size)).map(|error| (error, error));
+        Self { total, fit: sized.map(|(fit, _)| fit), learned_error: None, errors }
+    }
+
+    pub fn without_size(&self) -> Self {
+        Self::new(PoolLoad { size: None, calm_size: None, ..self.total })
+    }
+
+    pub fn with_learned(&self, workers: Finding) -> Self {
+        let size = Some(Size::Workers(workers.value));
+        let pool = Self::new(PoolLoad { size, calm_size: size, ..self.total });
+        // With more workers less of the latency is waiting, so the size's error is shared between the two.
+        let errors = pool.fit.zip(pool.errors).map(|(fit, (error, _))| {
+            let larger =
+                Queue::with_workers(workers.value * workers.error.exp(), fit.load.present(), fit.queue.variability);
+            let in_service = (larger.busy() / fit.queue.busy()).ln();
+            (error.hypot(in_service), error.hypot(workers.error - in_service))
+        });
+        Self { learned_error: Some(workers.error), errors, ..pool }
+    }
+
+    pub fn is_configured(&self) -> bool {
+        self.total.size.is_some() && self.learned_error.is_none()
+    }
+
+    /// See [`Fit::steadiness`].
+    pub fn steadiness(&self, jitter: Option<LatencyJitter>) -> f64 {
+        self.fit.map_or(0.0, |fit| fit.steadiness(jitter))
+    }
+
+    pub fn service_error(&self) -> Option<f64> {
+        self.errors.map(|(service, _)| service)
+    }
+
+    pub fn capacity(&self) -> Option<Capacity> {
+        let (rate, error) = match self.total.size? {
+            Size::CapacityRate(capacity) => (capacity, 0.0),
+            Size::Workers(workers) => (workers / self.fit?.service_seconds(), self.errors?.1),
+        };
+        Some(Capacity { rate, error, is_learned: !self.is_configured() })
+    }
+}

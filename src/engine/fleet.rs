@@ -1,0 +1,156 @@
+//! All routes, and the step that takes each through both passes.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::believe::{Pool, PoolLoad};
+use super::judge::judge;
+use super::measure::{Measured, measure};
+use super::memory::Memory;
+use super::mesh_depth;
+use super::route::Route;
+use super::tuning::Tuning;
+use super::window::Details;
+use crate::model::{Histogram, Learned, Millis, Observation, RouteId, RouteProfile, Snapshot, Span};
+
+#[derive(Debug)]
+pub struct Engine {
+    tuning: Tuning,
+    routes: BTreeMap<RouteId, Box<Route>>,
+}
+
+impl Engine {
+    pub fn new(tuning: Tuning) -> Self {
+        Self { tuning, routes: BTreeMap::new() }
+    }
+
+    /// Keeps the windows and memory of each route that `revise` gives a new profile, and forgets the others.
+    pub fn reconfigure(&mut self, tuning: Tuning, revise: impl Fn(&RouteProfile) -> Option<RouteProfile>) {
+        self.tuning = tuning;
+        self.routes.retain(|_, route| revise(&route.profile).map(|profile| route.revise(profile)).is_some());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.routes.is_empty()
+    }
+
+    /// An instance's observations come in time order and do not overlap. Late ones affect only later rows.
+    pub fn observe(&mut self, profile: &Arc<RouteProfile>, instance: &Arc<str>, observation: &Observation) {
+        self.observe_all(profile, [(instance, observation)]);
+    }
+
+    pub fn observe_all<'a>(
+        &mut self,
+        profile: &Arc<RouteProfile>,
+        all: impl IntoIterator<Item = (&'a Arc<str>, &'a Observation)>,
+    ) {
+        let route = match self.routes.get_mut(&profile.id) {
+            Some(route) => route,
+            None => self.route(profile),
+        };
+        all.into_iter().for_each(|(instance, observation)| route.observe(instance, observation));
+    }
+
+    fn route(&mut self, profile: &Arc<RouteProfile>) -> &mut Route {
+        self.routes.entry(profile.id.clone()).or_insert_with(|| Box::new(Route::new(profile.clone())))
+    }
+
+    /// Says that the route has too many series to be seen whole, so that its next row is `unknown`.
+    pub fn withhold(&mut self, profile: &Arc<RouteProfile>) {
+        self.route(profile).is_withheld = true;
+    }
+
+    /// Takes the histogram of a whole window, where observations come without one.
+    pub fn observe_histogram(&mut self, id: &RouteId, span: Span, histogram: &Histogram, is_service_time: bool) {
+        if let Some(route) = self.routes.get_mut(id) {
+            let histograms =
+                if is_service_time { &mut route.service_timer.histograms } else { &mut route.timeline.histograms };
+            histograms.observe_window(span.start, histogram);
+        }
+    }
+
+    /// Takes the latency in `observation` as the route's queue-free service time.
+    pub fn observe_service(&mut self, id: &RouteId, observation: &Observation) {
+        if let Some(route) = self.routes.get_mut(id) {
+            route.service_timer.observe(observation);
+        }
+    }
+
+    /// Takes what single requests have shown in the step that ends at `time`. The route's traffic has been observed
+    /// as one instance's, so this also says how many there are.
+    pub fn observe_details(&mut self, id: &RouteId, time: Millis, details: Details, instances: usize) {
+        if let Some(route) = self.routes.get_mut(id) {
+            let requests = route.requests.get_or_insert_default();
+            requests.push(time, details, self.tuning.window);
+            requests.serving_instances = instances.max(1);
+        }
+    }
+
+    pub fn forget(&mut self, id: &RouteId) {
+        self.routes.remove(id);
+    }
+
+    /// The present answer to the route's `workers_query`, or that there is none.
+    pub fn set_queried_workers(&mut self, id: &RouteId, workers: Option<f64>) {
+        if let Some(route) = self.routes.get_mut(id) {
+            route.queried_workers = workers;
+        }
+    }
+
+    /// Takes in what an earlier run had learned about the route.
+    pub fn recall(&mut self, id: &RouteId, learned: &Learned) {
+        if let Some(route) = self.routes.get_mut(id) {
+            route.memory.learned.update_from(learned);
+        }
+    }
+
+    pub fn step(&mut self, now: Millis) -> Snapshot {
+        let tuning = &self.tuning;
+        self.routes.retain(|_, route| {
+            route.is_withheld || route.last_seen().is_some_and(|seen| now - seen <= tuning.expire_after)
+        });
+        // A pool's members are all measured before any is judged.
+        let pooled = self.routes.values_mut().filter(|route| route.profile.settings.pool.is_some());
+        let (profiles, members): (Vec<_>, Vec<_>) =
+            pooled.map(|route| (route.profile.clone(), measure(route, now, tuning))).unzip();
+        let mut totals: HashMap<_, PoolLoad> = HashMap::new();
+        for (profile, Measured { load, .. }) in profiles.iter().zip(&members) {
+            totals.entry(pool_key(profile)).and_modify(|total| *total = total.plus(*load)).or_insert(*load);
+        }
+        let pools: HashMap<_, _> = totals.into_iter().map(|(key, total)| (key, Pool::new(total))).collect();
+
+        let mut members = members.into_iter().zip(profiles.iter().map(|profile| pools[&pool_key(profile)]));
+        let row_of = |route: &mut Box<Route>| {
+            let (measured, pool) =
+                route.profile.settings.pool.as_ref().and_then(|_| members.next()).unwrap_or_else(|| {
+                    let alone = measure(route, now, tuning);
+                    let pool = Pool::new(alone.load);
+                    (alone, pool)
+                });
+            judge(route, measured, &pool, now, tuning)
+        };
+        let mut rows: Vec<_> = self.routes.values_mut().map(row_of).collect();
+        mesh_depth::point_out(&mut rows);
+        Snapshot { time: now, rows }
+    }
+
+    /// The routes whose verdict would gain from history before the engine's first data. The caller may refuse.
+    pub fn wants_history(&self) -> impl Iterator<Item = &RouteId> {
+        self.routes.iter().filter(|(_, route)| route.needs_history()).map(|(id, _)| id)
+    }
+
+    pub fn memory(&self, id: &RouteId) -> Option<&Memory> {
+        self.routes.get(id).map(|route| &route.memory)
+    }
+
+    /// Hands a route what another engine learned from its history.
+    pub fn adopt(&mut self, id: &RouteId, memory: Memory) {
+        if let Some(route) = self.routes.get_mut(id) {
+            route.adopt(memory);
+        }
+    }
+}
+
+fn pool_key(profile: &RouteProfile) -> (&str, Option<&str>) {
+    (&profile.id.scope, profile.settings.pool.as_deref())
+}

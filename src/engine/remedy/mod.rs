@@ -1,0 +1,9 @@
+//! Stage 8: the way out of a failure. How much load to let in, how to refill, and which lever fits.
+
+mod levers;
+mod limit;
+mod plan;
+mod refill;
+
+pub use self::limit::Limit;
+pub use self::plan::RecoveryPlan;

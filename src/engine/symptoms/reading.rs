@@ -1,0 +1,90 @@
+//! The stretches of a window that a verdict rests on, each with its symptoms.
+
+use super::losses::Symptoms;
+use super::yardstick::Yardstick;
+use crate::engine::window::{Flow, LatencyJitter, Tick, Variability, Window};
+use crate::model::Millis;
+use crate::model::time::seconds;
+use crate::stats::significance::MIN_COUNT;
+
+/// Two spells may be two blips. This many in a window are a pattern.
+const MIN_BURSTS: usize = 3;
+
+/// The last two intervals.
+#[derive(Clone, Copy, Debug)]
+pub struct Latest {
+    pub start: Millis,
+    /// Newest first.
+    pub intervals: [Symptoms; 2],
+    /// Both together.
+    pub recent: Symptoms,
+}
+
+impl Latest {
+    /// `None` if the window holds too little for two.
+    pub fn read(yardstick: &Yardstick<'_>) -> Option<Self> {
+        let Window { now, tuning, timeline, .. } = yardstick.window;
+        let [newest, before] = timeline.last_two_intervals(now, tuning)?;
+        Some(Self {
+            start: before.span.start,
+            intervals: [newest.flow, before.flow].map(|flow| Symptoms::read(flow, yardstick)),
+            recent: Symptoms::read(newest.flow.then(&before.flow), yardstick),
+        })
+    }
+
+    pub fn both(&self, holds: impl Fn(&Symptoms) -> bool) -> bool {
+        self.intervals.iter().all(holds)
+    }
+
+    /// A quiet route needs the whole window to show that its losses are no bad luck.
+    pub fn is_failing(&self, yardstick: &Yardstick<'_>) -> bool {
+        let over_window = || Symptoms::read(yardstick.window.flow(), yardstick).is_surely_failing();
+        self.both(Symptoms::is_failing) && (self.recent.is_surely_failing() || over_window())
+    }
+
+    /// Whether a queue stands and no goodput is seen, even if no loss is either.
+    pub fn is_stuck(&self) -> bool {
+        self.both(|one| one.standing_queue && one.goodput_rate.is_none_or(|goodput| goodput == 0.0))
+    }
+}
+
+/// All that a route's own traffic shows at one step.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub latest: Latest,
+    /// The stretch that figures describe: the window or, once that would blend two regimes, the last two intervals.
+    pub shown: Symptoms,
+    /// The window, if the route is failing in bursts.
+    pub bursts: Option<Symptoms>,
+    pub variability: Variability,
+    pub jitter: Option<LatencyJitter>,
+}
+
+impl Reading {
+    pub fn new(
+        latest: Latest,
+        variability: Variability,
+        jitter: Option<LatencyJitter>,
+        is_in_incident: bool,
+        yardstick: &Yardstick<'_>,
+    ) -> Self {
+        let bursts = failing_in_bursts(yardstick).filter(|_| !latest.both(Symptoms::is_failing));
+        let shown = bursts.or_else(|| settled(yardstick).filter(|_| !is_in_incident)).unwrap_or(latest.recent);
+        Self { latest, shown, bursts, variability, jitter }
+    }
+}
+
+/// The window, back to the last disturbance in it.
+fn settled(yardstick: &Yardstick<'_>) -> Option<Symptoms> {
+    let window = yardstick.window;
+    let flow: Flow = window.timeline.since(window.start()).rev().take_while(|tick| tick.calm).map(Tick::flow).sum();
+    let is_enough = flow.seconds > seconds(2 * window.tuning.interval()) && flow.attempts >= MIN_COUNT;
+    is_enough.then(|| Symptoms::read(flow, yardstick))
+}
+
+/// The window, if it has lost enough in several separate spells, as behind a crash loop.
+pub fn failing_in_bursts(yardstick: &Yardstick<'_>) -> Option<Symptoms> {
+    let window = yardstick.window;
+    let has_spells = window.timeline.failing_spells_since(window.start()) >= MIN_BURSTS;
+    has_spells.then(|| Symptoms::read(window.flow(), yardstick)).filter(Symptoms::is_surely_failing)
+}
