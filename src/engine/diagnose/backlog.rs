@@ -24,6 +24,10 @@ pub fn examine(case: &Case<'_>) -> Finding {
     let Some(passed_seconds) = case.course.surge_passed.length(case.window.now).map(seconds) else {
         return Finding::RuledOut(NoLoop::NoSurge);
     };
+    // Retries that a limit has cut off look like a surge that has passed. But no backlog slows a backend this much.
+    if case.is_starved() {
+        return Finding::RuledOut(NoLoop::Starved);
+    }
     let drain_seconds = drain_seconds(case);
     if passed_seconds < drain_seconds {
         return Finding::Needs(NoLoop::MayBeDraining { passed_seconds, drain_seconds });

@@ -2,7 +2,7 @@
 
 use crate::engine::baseline::Baseline;
 use crate::engine::believe::{Capacity, OVER_CAPACITY};
-use crate::engine::symptoms::{Course, Latest, Pressure, Symptoms};
+use crate::engine::symptoms::{Course, Latest, Pressure, STARVED_SHARE, Symptoms};
 use crate::engine::window::Window;
 use crate::model::{Millis, RouteSettings};
 
@@ -66,6 +66,16 @@ impl Case<'_> {
         let Pressure { attempt_rate, demand_rate, amplified_rate, .. } = self.pressure;
         let fresh_rate = demand_rate + (attempt_rate - amplified_rate) * demand_rate / amplified_rate;
         self.capacity.is_some_and(|capacity| fresh_rate > OVER_CAPACITY * capacity.rate)
+    }
+
+    /// The load that the route serves on an ordinary day, at the least.
+    pub fn normal_rate(&self) -> f64 {
+        self.baseline.map_or(0.0, |baseline| baseline.low_rate.min(baseline.recent_rate))
+    }
+
+    /// Whether the backend is given only a trickle of that.
+    pub fn is_starved(&self) -> bool {
+        self.newest().flow.work_rate() < STARVED_SHARE * self.normal_rate()
     }
 
     pub fn has_rebounded(&self) -> bool {

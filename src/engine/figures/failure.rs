@@ -13,7 +13,8 @@ pub fn add(case: &Case<'_>, figures: &mut Figures) {
         let error = DEMAND_ERROR.hypot((factor / flow.attempts).sqrt());
         Estimate::inferred(factor).within(error).map(|factor| factor.max(1.0))
     };
-    figures.set(Figure::Amplification, case.amplification().map(estimate).or(figures.get(Figure::Amplification)));
+    // Counts give it more surely where clients make one attempt, or have nothing to retry.
+    figures.set(Figure::Amplification, figures.get(Figure::Amplification).or(case.amplification().map(estimate)));
     if let (Some(goodput), Some(baseline), true) = (recent.goodput_rate, case.baseline, recent.standing_queue) {
         let goodput = rate(goodput * flow.seconds, flow.seconds, 1.0);
         figures.set(Figure::CapacityDrop, goodput.map(|goodput| (1.0 - goodput / baseline.peak_rate).max(0.0)));

@@ -2,7 +2,7 @@
 
 use crate::engine::diagnose::Case;
 use crate::engine::streak::Streak;
-use crate::engine::symptoms::{Course, DEMAND_ERROR, STARVED_SHARE, Symptoms};
+use crate::engine::symptoms::{Course, DEMAND_ERROR, Symptoms};
 use crate::engine::tuning::{LASTING_TIME, SETTLING_TIME};
 use crate::engine::window::Window;
 use crate::model::Millis;
@@ -78,10 +78,9 @@ impl Incident {
         });
 
         let clear = self.clear.update(newest.is_clear(), now);
-        let normal_rate = case.baseline.map_or(0.0, |baseline| baseline.low_rate.min(baseline.recent_rate));
-        let has_load_returned = self.has_load_returned(case, normal_rate);
+        let has_load_returned = self.has_load_returned(case);
         // A backend that goes on failing on so little of its old load is broken, not overloaded.
-        let is_starved = found.is_none() && is_still_jammed && newest.flow.work_rate() < STARVED_SHARE * normal_rate;
+        let is_starved = found.is_none() && is_still_jammed && case.is_starved();
         let is_broken = tuning.has_held(self.starved.update(is_starved, now), LASTING_TIME);
 
         self.stage = match (self.stage, found) {
@@ -99,11 +98,11 @@ impl Incident {
         true
     }
 
-    fn has_load_returned(&mut self, case: &Case<'_>, normal_rate: f64) -> bool {
+    fn has_load_returned(&mut self, case: &Case<'_>) -> bool {
         let (Window { now, tuning, profile, .. }, rate) = (case.window, case.newest().flow.attempt_rate());
         let weight = if self.returned.holds() { STEP_WEIGHT } else { 1.0 };
         self.returned_rate += weight * (rate - self.returned_rate);
-        let returned = self.returned.update(self.clear.holds() && rate >= RETURNED_SHARE * normal_rate, now);
+        let returned = self.returned.update(self.clear.holds() && rate >= RETURNED_SHARE * case.normal_rate(), now);
         // Where a limit shows only as less load, all the demand must be back, as closely as that is known.
         let is_short = case.baseline.is_some_and(|usual| self.returned_rate < (1.0 - DEMAND_ERROR) * usual.recent_rate);
         tuning.has_held(returned, RETURNED_HOLD) && !(profile.hides_refusals && is_short)

@@ -79,6 +79,8 @@ pub enum NoLoop {
     },
     RetriesUnproven,
     NoSurge,
+    /// The backend is jammed on a trickle of its usual load.
+    Starved,
     MayBeDraining {
         passed_seconds: f64,
         drain_seconds: f64,

@@ -104,6 +104,7 @@ pub fn no_loop(reason: NoLoop, amplification: Option<f64>, least_amplification: 
             "it is too soon, or too close, to tell whether retries alone would hold it".to_owned()
         }
         NoLoop::NoSurge => "no surge has come and gone".to_owned(),
+        NoLoop::Starved => "the backend fails on a trickle of its usual load".to_owned(),
         NoLoop::MayBeDraining { passed_seconds, drain_seconds } => format!(
             "a surge passed {} ago, and its backlog may take {} to drain",
             duration(passed_seconds),
