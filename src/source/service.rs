@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::http::Endpoint;
 
-/// As long as a resolver waits for its first name server.
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
+/// A resolver turns to its second name server after 5 s.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// `URL`, or `dns+URL` for every address that its host has.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
