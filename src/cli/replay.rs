@@ -67,6 +67,7 @@ async fn replay_and_save(
     mut review: Review<'_>,
     file: Option<SaveFile>,
 ) -> Result<(), Failure> {
+    review.check_trigger(span.start)?;
     let Some((path, file)) = args.save.as_ref().zip(file) else {
         replay(&store, span, &args.review, config, &mut review).await?;
         return review.conclude(&[]);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::failure::Failure;
 use super::save::{Kind, SaveFile};
-use super::time_range::parse_time;
+use super::time_range::{check_near, parse_time};
 use crate::engine::Tuning;
 use crate::ingest::Pattern;
 use crate::model::time::Period;
@@ -47,6 +47,7 @@ pub struct Review<'a> {
     changes: Changes,
     report: Option<(SaveFile, IncidentLog)>,
     contract: Option<Contract>,
+    first_step: Option<Millis>,
     is_unread: bool,
 }
 
@@ -60,7 +61,15 @@ impl<'a> Review<'a> {
             .trigger_removed
             .zip(args.recover_within)
             .map(|(removed, allowed)| Contract::new(removed, allowed.0, tuning));
-        Ok(Self { args, step: tuning.step, changes: Changes::default(), report, contract, is_unread: false })
+        Ok(Self {
+            args,
+            step: tuning.step,
+            changes: Changes::default(),
+            report,
+            contract,
+            first_step: None,
+            is_unread: false,
+        })
     }
 
     pub fn narrow(&self, snapshot: &mut Snapshot) {
@@ -74,7 +83,13 @@ impl<'a> Review<'a> {
         }
     }
 
+    /// A contract whose deadline passed long before the data would be broken by any failure in it.
+    pub fn check_trigger(&self, data_start: Millis) -> Result<(), Failure> {
+        self.args.trigger_removed.map_or(Ok(()), |time| check_near("--trigger-removed", time, data_start))
+    }
+
     pub fn observe(&mut self, snapshot: &Snapshot) {
+        self.first_step.get_or_insert(snapshot.time);
         self.report.iter_mut().for_each(|(_, log)| log.observe(snapshot, self.step));
         self.contract.iter_mut().for_each(|contract| contract.observe(snapshot));
     }
@@ -106,6 +121,7 @@ impl<'a> Review<'a> {
 
     /// `caveats` say what was left out of the data.
     pub fn conclude(self, caveats: &[String]) -> Result<(), Failure> {
+        self.first_step.map_or(Ok(()), |time| self.check_trigger(time))?;
         if let Some((file, log)) = self.report {
             let page = page::report(&log.finish(), self.args.trigger_removed, self.contract.as_ref(), caveats);
             file.write(|out| out.write_all(page.as_bytes()))?;

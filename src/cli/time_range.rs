@@ -2,12 +2,15 @@
 
 use super::failure::Failure;
 use crate::daemon;
-use crate::model::time::{HOUR, Period, from_unix_seconds, seconds, to_text};
+use crate::model::time::{HOUR, MINUTE, Period, from_unix_seconds, seconds, to_text};
 use crate::model::{Millis, Span};
 
 const DAY: Millis = 24 * HOUR;
 /// A quarter of a year costs a store 40,000 queries even if it is empty. More is a slip in the year or the unit.
-const LONGEST_STORE_RANGE: Millis = 92 * DAY;
+const LONGEST_RANGE: Millis = 92 * DAY;
+/// A time that is no further ahead than this may be the present by another clock.
+const CLOCK_SLACK: Millis = MINUTE;
+const HOW_TO_WRITE: &str = "A number is read as Unix seconds, and a date is written as 2026-03-01T00:00:00Z";
 
 #[derive(clap::Args, Clone, Copy)]
 #[group(skip)]
@@ -47,25 +50,34 @@ impl TimeRange {
 
     /// What to read of a store whose samples are all in `delay` after `now`. Without `--from`, it is `length` long.
     pub fn in_store(self, now: Millis, delay: Millis, length: Option<Millis>) -> Result<Span, Failure> {
-        let end = self.to.filter(|&to| to <= now).unwrap_or(now - delay);
+        let is_future = |&time: &Millis| time > now + CLOCK_SLACK;
+        let end = self.to.filter(|to| !is_future(to)).unwrap_or(now - delay);
         let start = self.from.or(length.map(|length| end - length));
         let start = start.ok_or_else(|| Failure::Usage("expected --from TIME, such as --from now-2h".to_owned()))?;
-        if start >= now {
+        if is_future(&start) {
             return Err(Failure::Usage(format!("--from is {}, which is in the future", to_text(start))));
         }
-        if end - start > LONGEST_STORE_RANGE {
+        if end - start > LONGEST_RANGE {
             return Err(Failure::Usage(format!(
-                "--from is {}, {} days before the end; expected at most {}. A number is read as Unix seconds, and a \
-                 date is written as 2026-03-01T00:00:00Z",
+                "--from is {}, {} days before the end; expected at most {}. {HOW_TO_WRITE}",
                 to_text(start),
                 (end - start) / DAY,
-                LONGEST_STORE_RANGE / DAY
+                LONGEST_RANGE / DAY
             )));
         }
-        if let Some(to) = self.to.filter(|&to| to > now) {
+        if let Some(to) = self.to.filter(is_future) {
             tracing::warn!("--to is {}, which is in the future; reading up to now", to_text(to));
         }
         Ok(Span::new(start, end))
+    }
+}
+
+/// Refuses a time so long before the data that it must be mistyped.
+pub fn check_near(flag: &str, time: Millis, data_start: Millis) -> Result<(), Failure> {
+    let days = (data_start - time) / DAY;
+    match data_start - time {
+        ..=LONGEST_RANGE => Ok(()),
+        _ => Err(Failure::Usage(format!("{flag} is {}, {days} days before the data. {HOW_TO_WRITE}", to_text(time)))),
     }
 }
 

@@ -16,7 +16,7 @@ fn help_and_version_exit_0() {
 fn wrong_usage_exits_2() {
     let prometheus = Faulty::start(Fault::HangUp);
     let url = prometheus.url();
-    let cases: [(&[&str], &str); 10] = [
+    let cases: [(&[&str], &str); 13] = [
         (&[], "Usage"),
         (&["watch"], "watch"),
         (&["run"], "nothing to watch"),
@@ -27,6 +27,9 @@ fn wrong_usage_exits_2() {
         (&["replay", "--prometheus", &url], "expected --from"),
         (&["replay", "--prometheus", &url, "--from", "yesterday"], "now-2h"),
         (&["replay", "--prometheus", &url, "--from", "now-1h", "--to", "now-2h"], "earlier than --to"),
+        (&["replay", "--prometheus", &url, "--from", "20260301"], "read as Unix seconds"),
+        (&["replay", "--prometheus", &url, "--from", "now-1h", "--trigger-removed", "1400"], "before the data"),
+        (&["model", "capacity", "--route", "a", "--prometheus", &url, "--from", "2999-01-01T00:00:00Z"], "future"),
     ];
     for (args, expected) in cases {
         assert_contains(&run(args).failure(2), expected);
