@@ -1,7 +1,7 @@
 //! Seeded stories, simulated request by request and judged through the real ingest path.
 //!
 //! The tests under `accuracy` print what they measure. They run on a small sample unless `ACCURACY_SCALE` is set:
-//! docs/method.md has the command for the full one.
+//! docs/accuracy.md has the command for the full one.
 
 mod accuracy;
 mod awkward;
