@@ -117,19 +117,26 @@ fn values_of(format: &mut Format, field: Field, lines: &[&[u8]]) -> Vec<Vec<u8>>
     lines.iter().filter(|_| has_it).filter_map(value).collect()
 }
 
-/// A gateway writes seconds with a fraction, and any finer unit without one. Where the numbers say otherwise, it has
-/// been told to use another unit, which nothing shows.
+/// Whether numbers are written as a gateway writes them in its usual unit. If not, it has been told to use another,
+/// and nothing shows which.
+fn look_like(unit_seconds: f64, dialect: Dialect, numbers: &[Vec<u8>]) -> bool {
+    let decimals = |number: &Vec<u8>| number.iter().rev().position(|byte| b".,e".contains(byte));
+    if unit_seconds < 1.0 {
+        return numbers.iter().all(|number| !number.contains(&b'.') || number.ends_with(b".0"));
+    }
+    let Some(most_decimals) = numbers.iter().filter_map(decimals).max() else { return numbers.is_empty() };
+    // Other programs borrow nginx's name for their milliseconds. nginx's seconds have three decimals.
+    let small = numbers.iter().filter(|number| duration::seconds(number, Some(1.0)) < Some(1.0)).count();
+    dialect != Dialect::Nginx || most_decimals == 3 || 2 * small > numbers.len()
+}
+
 fn settle_units(format: &mut Format, lines: &[&[u8]]) {
     for field in Field::DURATIONS {
         let mut numbers = values_of(format, field, lines);
         let values = numbers.len();
         numbers.retain(|value| duration::is_bare(value));
-        let fractions = numbers.iter().filter(|number| number.iter().any(|byte| b".,e".contains(byte))).count();
         let Some(column) = &mut format.meaning.columns[field] else { continue };
-        let is_borne_out = |&unit: &f64| match unit < 1.0 {
-            true => numbers.iter().all(|number| !number.contains(&b'.') || number.ends_with(b".0")),
-            false => numbers.is_empty() || fractions > 0,
-        };
+        let is_borne_out = |&unit: &f64| look_like(unit, format.meaning.dialect, &numbers);
         column.unit_seconds = column.unit_seconds.filter(|unit| !column.is_assumed || is_borne_out(unit));
         format.meaning.lacks_unit[field] = column.unit_seconds.is_none() && (!numbers.is_empty() || values == 0);
     }

@@ -39,8 +39,8 @@ fn matches(pattern: &Option<Regex>, line: &[u8]) -> bool {
 }
 
 /// Whether some text is a log's line in its own right: JSON, or a request and its status in any layout.
-pub fn looks_like_a_line(text: &str) -> bool {
-    text.starts_with("{\"") || matches(&REQUEST, text.as_bytes())
+pub fn looks_like_a_line(text: impl AsRef<[u8]>) -> bool {
+    text.as_ref().starts_with(b"{\"") || matches(&REQUEST, text.as_ref())
 }
 
 /// For a line that could not be read as a request.

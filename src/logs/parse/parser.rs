@@ -115,11 +115,9 @@ impl Parser {
     fn read_line(&mut self, line: &[u8], batch: &mut Batch) {
         let Self { format, wrapper, namer, repeats, tally, line_number, last_fingerprint, is_in_doubt, .. } = self;
         let Some(content) = wrapper.remove(line).filter(|content| !content.text.is_empty()) else { return };
-        // Until a line has been read, the wrapper may have taken a message's words for an envelope's content.
-        let is_wrapped_by_guess = tally.format.is_none();
-        let refuse = |tally: &mut Tally, why: &dyn Fn() -> String| match is_message(content.text)
-            || is_wrapped_by_guess && is_message(line)
-        {
+        // The wrapper may have taken a message's own words for an envelope's content.
+        let is_other = || is_message(content.text) || (!message::looks_like_a_line(content.text) && is_message(line));
+        let refuse = |tally: &mut Tally, why: &dyn Fn() -> String| match is_other() {
             true => tally.messages += 1,
             false => tally.refuse(*line_number, content.text, why),
         };
@@ -164,7 +162,13 @@ impl Parser {
                 }
             }
             Err(Fault::OtherLog) => tally.messages += 1,
-            Err(fault) => refuse(tally, &|| format.explain(fault)),
+            Err(fault) => {
+                let before = tally.unreadable;
+                refuse(tally, &|| format.explain(fault));
+                if fault <= Fault::Shape(1) && !message::looks_like_a_line(content.text) {
+                    tally.foreign += tally.unreadable - before;
+                }
+            }
         }
     }
 

@@ -10,7 +10,9 @@ use crate::model::words::{count, excerpt};
 
 /// Enough to see a pattern.
 const LINES_SHOWN: usize = 3;
-/// With this many lines, one in ten of them readable is no start-up banner.
+/// With more unreadable lines than this for each that is read, those few fit by chance.
+const MOST_UNREADABLE_PER_READ: u64 = 9;
+/// This many are no start-up banner.
 const HOPELESS_AFTER_LINES: u64 = 10_000;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +26,9 @@ pub struct Tally {
     /// What the program had to say besides.
     pub messages: u64,
     pub unreadable: u64,
-    /// The first few of those.
+    /// Those of them that are nothing like a request, such as a stack trace or another container's output.
+    pub(super) foreign: u64,
+    /// The first few unreadable lines.
     pub examples: Vec<String>,
     /// Whether it ends in damage, so that nobody knows how much is missing.
     pub is_cut_short: bool,
@@ -69,13 +73,14 @@ impl Tally {
     }
 
     pub fn is_hopeless(&self) -> bool {
-        self.unreadable >= HOPELESS_AFTER_LINES && self.unreadable > 9 * self.read
+        self.unreadable >= HOPELESS_AFTER_LINES && self.unreadable > MOST_UNREADABLE_PER_READ * self.read
     }
 
-    /// Why the log cannot be used, if most of it could not be read.
+    /// Why the log cannot be used, if most of its requests could not be read.
     pub fn failure(&self) -> Option<String> {
         let lines = self.read + self.unreadable;
-        (self.unreadable > self.read).then(|| {
+        let is_misread = self.unreadable - self.foreign > self.read;
+        (is_misread || self.unreadable > MOST_UNREADABLE_PER_READ * self.read).then(|| {
             format!(
                 "{} of {} could not be read.\n  {}\n{}",
                 self.unreadable,

@@ -209,6 +209,15 @@ fn a_gateways_other_messages_are_no_fault_however_many() {
 }
 
 #[test]
+fn other_programs_lines_may_outnumber_the_requests_but_misread_requests_may_not() {
+    let failure =
+        |other: &str, times| read_with("", [INGRESS, &format!("\n{other}").repeat(times)].concat()).1.failure();
+    assert_eq!(failure("stack traceback:", 5), None);
+    assert!(failure("stack traceback:", 10).is_some());
+    assert!(failure(r#"cart.example "GET / HTTP/1.1" 200 12"#, 2).is_some());
+}
+
+#[test]
 fn other_layouts_are_read_by_their_whole_shape() {
     let old_ingress = INGRESS.replace("10.0.0.1 - -", "10.0.0.1 - [10.0.0.1] - -");
     let waypoint = ISTIO.replace("outbound|80|v1", "inbound-vip|80|http");
@@ -257,6 +266,7 @@ fn a_gateways_usual_unit_is_used_only_where_the_numbers_bear_it_out() {
         (ENVOY_JSON.replace("250", "0.25"), "duration"),
         (TRAEFIK.replace("250000000", "0.25"), "Duration"),
         (nginx.to_owned(), "request_time"),
+        (nginx.replace("250", "250.4"), "request_time"),
     ];
     for (line, key) in cases {
         let (batch, tally) = read_with("", &line);
