@@ -37,6 +37,9 @@ const LINES: [(&str, &str); 9] = [
 ];
 
 fn parser(options: &str) -> Parser {
+    if options.is_empty() {
+        return Parser::new("file".into(), Routes::new(Arc::default(), DEFAULTS.catalog.clone()));
+    }
     let config = Config::from_layers(vec![Layer::yaml("test", &format!("logs: {{{options}}}")).unwrap()]).unwrap();
     Parser::new("file".into(), Routes::new(config.logs, config.catalog))
 }
@@ -554,7 +557,7 @@ proptest! {
         if reversed {
             lines.reverse();
         }
-        let mut parser = Parser::new("file".into(), Routes::new(Arc::default(), DEFAULTS.catalog.clone()));
+        let mut parser = parser("");
         let (batch, tally) = (parser.read(&lines.join(&b'\n')), &parser.tally);
         prop_assert_eq!(batch.requests.len() as u64 + tally.left_out.values().sum::<u64>(), tally.read);
         prop_assert!((1..=lines.len() as u64).contains(&(tally.read + tally.messages + tally.unreadable)));
