@@ -55,7 +55,7 @@ impl Traffic {
         for _ in 0..steps {
             let observation = Observation {
                 span: Span::new(self.now, self.now + self.tuning.step),
-                outcomes: Some(Outcomes { succeeded, failed, timed_out, abandoned }),
+                outcomes: Some(Outcomes { succeeded, failed, timed_out, abandoned, unknown: 0.0 }),
                 latency: Some(Timing { count: flow.timed, sum_seconds: flow.latency_seconds }),
                 expired_wait: Some(Timing { count: flow.expired_timed, sum_seconds: flow.expired_wait_seconds }),
                 ..Observation::default()

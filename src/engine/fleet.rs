@@ -60,6 +60,11 @@ impl Engine {
         self.route(profile).is_withheld = true;
     }
 
+    /// Says that one of the route's scrapes was not believed. If that leaves it no data, its row gives this cause.
+    pub fn note_rejection(&mut self, profile: &Arc<RouteProfile>, time: Millis, cause: &'static str) {
+        self.route(profile).rejection = Some((time, cause));
+    }
+
     /// Takes the histogram of a whole window, where observations come without one.
     pub fn observe_histogram(&mut self, id: &RouteId, span: Span, histogram: &Histogram, is_service_time: bool) {
         if let Some(route) = self.routes.get_mut(id) {

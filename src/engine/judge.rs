@@ -141,10 +141,9 @@ impl Step<'_> {
     fn margin(&self, memory: &Memory, warning: &mut Warning, figures: &mut Figures) -> Verdict {
         let Self { window, reading, beliefs, .. } = *self;
         figures::traffic::add(window, reading, false, figures);
-        // A healthy route keeps its state through one bad interval, but none becomes healthy on one.
-        if !memory.tenure.had_a_verdict() && reading.latest.intervals[0].is_failing() {
+        if let Some(verdict) = Verdict::unproven(reading, memory.tenure.had_a_verdict()) {
             figures.set(Figure::GoodputRate, None);
-            return Verdict::unknown(NoVerdict::JustBegunToFail);
+            return verdict;
         }
         let signs = Signs { window, reading, calm: &memory.calm, beliefs, is_warned: warning.stands() };
         let signal = warning.update(&signs);

@@ -49,6 +49,11 @@ pub fn measure(route: &mut Route, now: Millis, tuning: &Tuning) -> Measured {
     let yardstick = yardstick!(route, now, tuning);
     let reading = match (window::insufficiency(yardstick.window), latest) {
         _ if is_withheld => Err(NoVerdict::TooManySeries),
+        (Some(NoVerdict::OneScrape | NoVerdict::Stale { .. } | NoVerdict::LowCoverage { .. }), _)
+            if let Some((_, cause)) = route.rejection.filter(|&(time, _)| time > now - tuning.window) =>
+        {
+            Err(NoVerdict::CountersDoubted { cause })
+        }
         (Some(reason), _) => Err(reason),
         (None, None) => Err(window::too_little(yardstick.window)),
         (None, Some(latest)) => Ok(Reading::new(latest, variability, jitter, route.memory.is_failing(), &yardstick)),

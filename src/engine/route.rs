@@ -24,6 +24,8 @@ pub struct Route {
     pub limit: Option<Limit>,
     pub learner: Learner,
     pub queried_workers: Option<f64>,
+    /// When an increment of its counters was last rejected, and why.
+    pub rejection: Option<(Millis, &'static str)>,
     /// Whether it has too many series for this step to be judged.
     pub is_withheld: bool,
     /// Whether the last step had enough fresh data to judge any traffic that there was.
@@ -50,7 +52,7 @@ impl Route {
     }
 
     pub fn last_seen(&self) -> Option<Millis> {
-        self.timeline.seen.map(|seen| seen.end)
+        self.timeline.seen.map(|seen| seen.end).max(self.rejection.map(|(time, _)| time))
     }
 
     /// Whether the route is failing, or may be, and has never been seen well.

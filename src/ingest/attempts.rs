@@ -12,10 +12,6 @@ use crate::model::{Outcome, Outcomes};
 const UNGAUGED_EARLY_SHARE: f64 = 0.25;
 /// A histogram that moves only at each flush runs ahead of the counters by less than this much traffic.
 const FLUSH_SECONDS: f64 = 10.0;
-/// The share of unknown outcomes is an average over about this many requests.
-const UNKNOWN_MEMORY_REQUESTS: f64 = 20.0;
-/// With more of them unknown, the rest are no sample of the whole.
-const MOSTLY_UNKNOWN: f32 = 0.5;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ByOutcome([f64; Outcome::COUNT]);
@@ -76,7 +72,6 @@ pub struct Balance {
     early_replies: f64,
     /// Replies that the histogram has counted beyond the counters.
     timed_ahead: f32,
-    unknown_share: f32,
 }
 
 impl Balance {
@@ -116,19 +111,16 @@ impl Counts {
         balance.in_flight = self.in_flight;
 
         let outcomes = Outcomes {
-            succeeded: ended.successes(),
+            succeeded: ended.successes() + ended[Outcome::Unknown],
+            unknown: ended[Outcome::Unknown],
             failed: ended[Outcome::Failed] + ended[Outcome::Refused],
             timed_out: ended[Outcome::TimedOut],
             abandoned: ended[Outcome::Abandoned],
         };
-        let (unknown, all) = (ended[Outcome::Unknown], outcomes.total() + ended[Outcome::Unknown]);
-        let earlier_unknown = f64::from(balance.unknown_share) * UNKNOWN_MEMORY_REQUESTS;
-        balance.unknown_share = ((earlier_unknown + unknown) / (UNKNOWN_MEMORY_REQUESTS + all)) as f32;
-        let is_known = balance.unknown_share <= MOSTLY_UNKNOWN;
         let arrivals = arrivals.map(|arrivals| (arrivals - ended[Outcome::Ignored] - ended[Outcome::Local]).max(0.0));
         Attempts {
-            arrivals: arrivals.or((unknown > 0.0 || !is_known).then_some(all)),
-            outcomes: is_known.then_some(outcomes),
+            arrivals,
+            outcomes: Some(outcomes),
             own_replies: ended[Outcome::Local] + ended[Outcome::Refused],
             misfiled_own_replies,
             refused: ended[Outcome::Refused],

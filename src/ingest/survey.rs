@@ -52,7 +52,7 @@ impl Survey {
         seen.scrape_intervals.truncate(INTERVALS_KEPT);
         seen.scrape_intervals.push_front(interval);
         seen.requests += observation.arrivals.or(observation.outcomes.map(|outcomes| outcomes.total())).unwrap_or(0.0);
-        seen.without_outcome += observation.arrivals.filter(|_| observation.outcomes.is_none()).unwrap_or(0.0);
+        seen.without_outcome += observation.outcomes.map(|ended| ended.unknown).or(observation.arrivals).unwrap_or(0.0);
         seen.successes += observation.outcomes.map_or(0.0, |outcomes| outcomes.succeeded);
         seen.has_latency |= observation.latency.is_some();
         seen.has_replicas |= observation.replicas.is_some();

@@ -34,7 +34,10 @@ pub struct Observation {
 /// How attempts ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Outcomes {
+    /// All that are not known to have gone badly.
     pub succeeded: f64,
+    /// Those of them whose outcome does not show. They degrade nothing, and are no goodput either.
+    pub unknown: f64,
     /// An error or a refusal.
     pub failed: f64,
     /// The gateway stopped waiting.

@@ -45,6 +45,10 @@ impl Request {
         self.duration_micros.map(|micros| f64::from(micros) / 1e6)
     }
 
+    pub fn is_outcome_unknown(&self) -> bool {
+        self.outcome.is_none_or(|outcome| outcome == Outcome::Unknown)
+    }
+
     /// In a log with no status, any may have.
     pub fn may_have_succeeded(&self) -> bool {
         self.outcome.is_none_or(|outcome| outcome.is_success() || outcome == Outcome::Unknown)

@@ -75,7 +75,10 @@ impl Pipeline {
                     .for_each(|survey| all.clone().for_each(|(instance, one)| survey.observe(route, instance, one)));
             }
             News::Doubt { route, instance, doubt } => {
-                survey.iter_mut().for_each(|one| one.doubt(route, instance, doubt))
+                survey.iter_mut().for_each(|one| one.doubt(route, instance, doubt));
+                if !doubt.is_routine() {
+                    engine.note_rejection(route, self.time, doubt.cause());
+                }
             }
             News::ServiceTime { route, observation } => engine.observe_service(route, observation),
             News::Histogram { route, span, histogram, is_service_time } => {

@@ -218,3 +218,19 @@ fn a_failure_keeps_its_age_across_a_gap_in_the_data() {
     let first = rows.0.iter().find(|row| row.state == Degraded).unwrap();
     assert_eq!((rows.last().state_since, rows.last().state_may_be_older), (first.time, false));
 }
+
+#[test]
+fn a_route_whose_counters_are_not_believed_stays_in_view_and_says_why() {
+    let (mut route, mut pipeline, mut rows) = (Spec::typical().route("cart"), pipeline("", ORIGIN), Rows::default());
+    // From the tenth minute, the two processes answer at one address in turn. One of them is the younger.
+    for second in 0..40 * MINUTE {
+        if second == 9 * MINUTE {
+            route.exporters[1] = Default::default();
+        }
+        let address = |name: &str| Some(if second < 10 * MINUTE { name } else { "balancer" }.to_owned());
+        route.run_second(&calm(), &mut Rename(&mut pipeline, "instance", address));
+        rows.0.extend(pipeline.steps_until(route.time()).flat_map(|snapshot| snapshot.rows));
+    }
+    assert_eq!((rows.last().time, rows.last().state, rows.last().stale), (route.time(), Unknown, true));
+    assert!(rows.says("counters_doubted"), "{:#?}", rows.last());
+}

@@ -155,3 +155,14 @@ fn the_limit_goes_to_the_instances_that_have_the_traffic() {
         (rows.figure(Figure::AdmitRate), 1)
     );
 }
+
+#[test]
+fn outcomes_that_do_not_show_are_neither_goodput_nor_losses_and_hide_no_failure() {
+    let with = |unknown: f64, failed: f64| {
+        let outcomes = Outcomes { succeeded: 300.0 - failed, unknown, failed, ..Default::default() };
+        let rows = observed(false, 10, move |observation, _| observation.outcomes = Some(outcomes));
+        (rows.last().state, rows.last().figures.value(Figure::GoodputRate))
+    };
+    assert_eq!([with(3.0, 0.0), with(135.0, 18.0)], [(Healthy, Some(20.0)), (Healthy, None)]);
+    assert_eq!([with(300.0, 0.0), with(240.0, 60.0)], [(Unknown, None), (Degraded, None)]);
+}

@@ -103,7 +103,9 @@ fn an_unknown_status_neither_degrades_a_route_nor_silences_it() {
         .timer("http_server_requests_seconds", "status=200", 20.0, 0.05)
         .timer("http_server_requests_seconds", "status=ODD", 10.0, 9.0)
         .replay("");
-    replay.assert_routes(&[("app", "/cart", "healthy", 30.0, 20.0, 0.05)]);
+    let row = replay.last("/cart");
+    assert_eq!((row["state"].as_str(), row["goodput_rate"].as_f64()), (Some("healthy"), None));
+    assert_eq!([row["arrival_rate"].as_f64(), row["latency_seconds"].as_f64()], [Some(30.0), Some(0.05)]);
     assert!(replay.log.contains(r#"status="ODD""#), "{}", replay.log);
 }
 

@@ -6,7 +6,7 @@ use super::pool::Pool;
 use super::size::TOO_STEADY_IF_LEARNED;
 use super::{clients, size};
 use crate::engine::baseline::Baseline;
-use crate::engine::symptoms::{Course, Reading};
+use crate::engine::symptoms::{Course, Reading, unseen_outcomes};
 use crate::engine::window::Window;
 use crate::model::evidence::Doubt;
 use crate::model::{Estimate, Finding, Learned, Lesson, Millis, RouteProfile};
@@ -75,6 +75,7 @@ impl Held {
             size::missing_workers(window),
             course.and_then(|course| clients::too_many_attempts(profile, &reading.latest.recent, course)),
             size::goodput_over_capacity(&reading.shown, &pool),
+            unseen_outcomes(reading.shown.flow.unknown_share()),
         ];
         Beliefs {
             pool,

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::symptoms::CLEAR_SHARE;
 use crate::engine::window::Details;
-use crate::model::evidence::{Doubt, Symptom};
 use crate::model::{Estimate, Evidence, Figure, Figures, Row};
 use crate::stats::dispersion::{self, Dispersion};
 use crate::stats::gaps::min_gap;
@@ -35,11 +33,6 @@ pub fn add(details: &Details, row: &mut Row, is_failing: bool) {
     if let Some(gap) = details.route.mean_gap().filter(|_| details.route.has_coarse_stamps()) {
         let tick_seconds = details.route.resolution_seconds();
         row.evidence.push(Evidence::CoarseStamps { tick_seconds, gap_seconds: gap.value });
-    }
-    let share = details.unknown_outcomes / details.requests;
-    if share > CLEAR_SHARE && !row.evidence.contains(&Evidence::Failure(Symptom::GoodputHidden)) {
-        row.figures.set(Figure::GoodputRate, None);
-        row.evidence.push(Evidence::Doubt(Doubt::OutcomesUnseen { share, most_share: CLEAR_SHARE }));
     }
 }
 

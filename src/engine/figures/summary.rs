@@ -5,6 +5,7 @@
 
 use super::exact;
 use super::traffic::NOTHING_TO_RETRY_SHARE;
+use crate::engine::symptoms::unseen_outcomes;
 use crate::engine::window::Details;
 use crate::model::evidence::{Doubt, NoVerdict, Symptom};
 use crate::model::time::MINUTE;
@@ -31,6 +32,7 @@ pub struct LogSummary {
     /// Those with an outcome, and those that succeeded in time.
     ended: f64,
     served: f64,
+    unknown_outcomes: f64,
     gateway_retries: f64,
     repeats: f64,
     worst: Option<Row>,
@@ -50,6 +52,7 @@ impl LogSummary {
         self.requests += 1.0;
         self.ended += f64::from(request.outcome.is_some());
         self.served += f64::from(request.outcome.is_some_and(|outcome| outcome.is_success()) && !is_late);
+        self.unknown_outcomes += f64::from(request.is_outcome_unknown());
         self.gateway_retries += f64::from(request.retries);
         self.repeats += f64::from(request.is_repeat);
     }
@@ -60,7 +63,7 @@ impl LogSummary {
 
     pub fn note(&mut self, row: &Row) {
         self.time = row.time;
-        self.hid_goodput |= row.evidence.iter().any(hides_goodput);
+        self.hid_goodput |= row.evidence.contains(&Evidence::Failure(Symptom::GoodputHidden));
         for (sum, estimate) in self.sums.iter_mut().zip(MODELLED.map(|figure| row.figures.get(figure))) {
             let (total, steps) = sum.map_or((0.0, 0.0), |(total, steps)| (total.value, steps));
             *sum = estimate
@@ -104,6 +107,10 @@ impl LogSummary {
             row.figures.set(figure, mean(figure).or(row.figures.get(figure)));
         }
         self.add_rates(&mut row);
+        if let Some(doubt) = unseen_outcomes(self.unknown_outcomes / self.requests).filter(|_| self.ended > 0.0) {
+            row.figures.set(Figure::GoodputRate, None);
+            row.evidence.push(Evidence::Doubt(doubt));
+        }
         Some(row)
     }
 
@@ -149,10 +156,6 @@ impl LogSummary {
             );
         }
     }
-}
-
-fn hides_goodput(evidence: &Evidence) -> bool {
-    matches!(evidence, Evidence::Failure(Symptom::GoodputHidden) | Evidence::Doubt(Doubt::OutcomesUnseen { .. }))
 }
 
 /// Whether it speaks of the end of a state, and so says little about the state itself.

@@ -1,6 +1,6 @@
 //! Rates and latency, and how they vary.
 
-use crate::engine::symptoms::Reading;
+use crate::engine::symptoms::{Reading, unseen_outcomes};
 use crate::engine::window::{Flow, Window};
 use crate::model::{Estimate, Figure, Figures, Z_90};
 use crate::stats::gaps::min_gap;
@@ -26,7 +26,8 @@ pub fn add(window: Window<'_>, reading: &Reading, is_failing: bool, figures: &mu
     let (flow, scv) = (shown.flow, variability.arrival_scv);
     let dispersion = scv.map_or(1.0, |scv| scv.value);
     arrivals(&flow, dispersion, figures);
-    let goodput = shown.goodput_rate.map(|goodput| rate(goodput * flow.seconds, flow.seconds, dispersion));
+    let goodput = shown.goodput_rate.filter(|_| unseen_outcomes(flow.unknown_share()).is_none());
+    let goodput = goodput.map(|goodput| rate(goodput * flow.seconds, flow.seconds, dispersion));
     figures.set(
         Figure::GoodputRate,
         if window.profile.hides_aborts || shown.late_is_lost { goodput.map(Estimate::as_inferred) } else { goodput },

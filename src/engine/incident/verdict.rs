@@ -2,9 +2,12 @@
 
 use super::stage::{Incident, Stage};
 use crate::engine::diagnose::{Case, Finding, trigger};
-use crate::engine::symptoms::{CLEAR_SHARE, COLLAPSED_SHARE, FAILING_SHARE, Symptoms};
+use crate::engine::symptoms::{CLEAR_SHARE, COLLAPSED_SHARE, FAILING_SHARE, Reading, Symptoms};
 use crate::model::evidence::{Doubt, NoLoop, NoVerdict, Recovery, Sign, Symptom};
 use crate::model::{Evidence, State, Trigger};
+
+/// With more of the outcomes unknown, the rest are no sample of the whole.
+const MOSTLY_UNKNOWN: f64 = 0.5;
 
 pub struct Verdict {
     pub state: State,
@@ -19,6 +22,15 @@ impl Verdict {
 
     pub fn unknown(reason: NoVerdict) -> Self {
         Self::new(State::Unknown, None, [Evidence::NoVerdict(reason)])
+    }
+
+    /// For a route with no incident, if that does not show it to be well.
+    pub fn unproven(reading: &Reading, had_a_verdict: bool) -> Option<Self> {
+        // A healthy route keeps its state through one bad interval, but none becomes healthy on one.
+        if !had_a_verdict && reading.latest.intervals[0].is_failing() {
+            return Some(Self::unknown(NoVerdict::JustBegunToFail));
+        }
+        (reading.shown.flow.unknown_share() > MOSTLY_UNKNOWN).then(|| Self::unknown(NoVerdict::NoOutcomes))
     }
 
     /// For a route with no incident. It is near the edge if there are any `signs` of that.

@@ -8,6 +8,7 @@ use super::waits;
 use super::yardstick::{CLEAR_SHARE, FAILING_SHARE, LEARNABLE_SHARE, STANDING_MIN_SECONDS, STARVED_SHARE, Yardstick};
 use crate::engine::baseline::LONG_WAIT_SECONDS;
 use crate::engine::window::{Flow, late_share_by_mean};
+use crate::model::evidence::Doubt;
 use crate::stats::significance::{BEYOND_DOUBT_CHANCE, BEYOND_DOUBT_Z, MIN_COUNT, chance_of_at_least};
 
 /// A route with chronic errors short of failing is clear within this much of its usual share.
@@ -127,6 +128,11 @@ impl Symptoms {
             && self.queued_share < CLEAR_SHARE
             && !(self.standing_queue || self.is_far_slower || self.is_too_good)
     }
+}
+
+/// Fewer outcomes than a clear route may lose cannot put its goodput far out.
+pub fn unseen_outcomes(share: f64) -> Option<Doubt> {
+    (share > CLEAR_SHARE).then_some(Doubt::OutcomesUnseen { share, most_share: CLEAR_SHARE })
 }
 
 /// Successes that overran the timeout. At the route's usual speed they say more about the setting than about the

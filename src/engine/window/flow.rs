@@ -49,8 +49,10 @@ macro_rules! flow {
 
 flow! {
     attempts,
-    /// By the gateway's account, `late` ones included.
+    /// Not known to have gone badly, `unknown` and `late` ones included.
     succeeded,
+    /// Those whose outcome does not show.
+    unknown,
     /// Successes that took longer than the client's timeout.
     late,
     failed,
@@ -103,6 +105,7 @@ impl Flow {
             seconds: duration,
             attempts: observation.arrivals.unwrap_or(outcomes.total()),
             succeeded: outcomes.succeeded,
+            unknown: outcomes.unknown,
             late,
             failed: outcomes.failed,
             timed_out: outcomes.timed_out,
@@ -143,6 +146,10 @@ impl Flow {
     #[inline]
     pub fn work_rate(&self) -> f64 {
         self.per_second((self.attempts - self.failed).max(0.0))
+    }
+
+    pub fn unknown_share(&self) -> f64 {
+        self.unknown / self.ended()
     }
 
     pub fn ended(&self) -> f64 {

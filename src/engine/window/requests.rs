@@ -11,9 +11,6 @@ use crate::stats::stream::Detail;
 pub struct Details {
     pub route: Detail,
     pub instances: Vec<(Arc<str>, Detail)>,
-    pub requests: f64,
-    /// Those of them whose lines do not show how they went.
-    pub unknown_outcomes: f64,
 }
 
 impl Details {
@@ -25,12 +22,7 @@ impl Details {
             .for_each(|(name, one)| by_name.entry(name).or_default().push(one));
         let instances =
             by_name.into_iter().map(|(name, own)| (name.clone(), Detail::sum(own.iter().copied()))).collect();
-        Self {
-            requests: parts.clone().map(|part| part.requests).sum(),
-            unknown_outcomes: parts.clone().map(|part| part.unknown_outcomes).sum(),
-            route: Detail::sum(parts.map(|part| &part.route)),
-            instances,
-        }
+        Self { route: Detail::sum(parts.map(|part| &part.route)), instances }
     }
 }
 

@@ -34,11 +34,11 @@ impl Slice {
         self.retries += f64::from(request.retries) + f64::from(request.is_repeat);
         self.outcomes.timed_out += f64::from(request.retried_timeouts);
         self.outcomes.failed += f64::from(request.retries - request.retried_timeouts);
+        self.outcomes.unknown += f64::from(request.is_outcome_unknown());
         let (count, timing) = match request.outcome {
             Some(Outcome::Failed | Outcome::Refused) => (&mut self.outcomes.failed, None),
             Some(Outcome::TimedOut) => (&mut self.outcomes.timed_out, Some(&mut self.expired_wait)),
             Some(Outcome::Abandoned) => (&mut self.outcomes.abandoned, Some(&mut self.expired_wait)),
-            // What is not known to have failed must not degrade a route. Where there is much of it, no goodput is shown.
             _ => (&mut self.outcomes.succeeded, Some(&mut self.latency)),
         };
         *count += 1.0;

@@ -7,7 +7,7 @@ use super::arrivals::Arrivals;
 use super::slice::Slice;
 use crate::engine::{Details, Engine, LogSummary, Tuning};
 use crate::model::time::{MICROS_PER_MILLI, MICROS_PER_SECOND, Micros};
-use crate::model::{Millis, Observation, Outcome, Request, RouteProfile, Span, Timing};
+use crate::model::{Millis, Observation, Request, RouteProfile, Span, Timing};
 
 /// Lines come in the order of their ends, so an arrival waits for any earlier ones that are still being served: for
 /// twice the longest recent request, within these bounds.
@@ -19,10 +19,6 @@ const MOST_WAITING: usize = 500_000;
 /// found HAProxy's limit reached take no more than this many times as long there, over this many of each kind.
 const QUEUE_FREE_FACTOR: f64 = 1.2;
 const QUEUE_FREE_REQUESTS: f64 = 30.0;
-
-/// Where more than this share of about this many requests have no known outcome, the rest are no sample of the whole.
-const MOSTLY_UNKNOWN: f64 = 0.5;
-const RECENT_REQUESTS: f64 = 100.0;
 
 static ALL_INSTANCES: LazyLock<Arc<str>> = LazyLock::new(|| "all".into());
 
@@ -44,11 +40,6 @@ pub struct Stream {
     pub whole: LogSummary,
     last_end: Micros,
     has_outcomes: bool,
-    /// In this step: the requests, and those whose outcome does not show.
-    requests: f64,
-    unknown_outcomes: f64,
-    /// The same two counts, fading.
-    recent: [f64; 2],
     tick: Micros,
     slice: Slice,
     /// Arrivals and their instances.
@@ -73,9 +64,6 @@ impl Stream {
             whole: LogSummary::default(),
             last_end: 0,
             has_outcomes: false,
-            requests: 0.0,
-            unknown_outcomes: 0.0,
-            recent: [0.0; 2],
             tick: MICROS_PER_SECOND,
             slice: Slice::default(),
             waiting: Vec::new(),
@@ -98,11 +86,6 @@ impl Stream {
     pub fn take(&mut self, request: &Request, slice: Option<Span>, has_room: bool) -> bool {
         (self.is_awake, self.last_end) = (true, request.end);
         self.has_outcomes |= request.outcome.is_some();
-        let unknown = f64::from(request.outcome.is_none_or(|outcome| outcome == Outcome::Unknown));
-        (self.requests, self.unknown_outcomes) = (self.requests + 1.0, self.unknown_outcomes + unknown);
-        let [recent, recent_unknown] = self.recent.map(|count| count * (1.0 - 1.0 / RECENT_REQUESTS));
-        // Left to fade, it would become a subnormal number, which is slow to multiply.
-        self.recent = [recent + 1.0, (recent_unknown + unknown).max(f64::EPSILON)];
         self.tick = self.tick.min(request.tick());
         self.longest_micros = self.longest_micros.max(request.duration_micros.unwrap_or(0));
         self.waiting.push((request.start(), request.instance));
@@ -162,12 +145,7 @@ impl Stream {
         self.is_queue_free |= direct.zip(queued).is_some_and(|(direct, queued)| queued <= QUEUE_FREE_FACTOR * direct);
         let slice = std::mem::take(&mut self.slice);
         let timed = Observation { span, latency: Some(slice.service), ..Observation::default() };
-        let [recent, unknown] = self.recent;
-        engine.observe(
-            &self.profile,
-            &ALL_INSTANCES,
-            &slice.into_observation(span, unknown <= MOSTLY_UNKNOWN * recent),
-        );
+        engine.observe(&self.profile, &ALL_INSTANCES, &slice.into_observation(span, self.has_outcomes));
         if self.is_queue_free {
             engine.observe_service(&self.profile.id, &timed);
         }
@@ -229,12 +207,9 @@ impl Stream {
         let detail_of = |part: &mut Part| {
             Some((name(part.instance), part.arrivals.as_mut()?.gatherer.take(resolution, is_queue_free)))
         };
-        let [requests, unknown_outcomes] = [&mut self.requests, &mut self.unknown_outcomes].map(std::mem::take);
         let details = Details {
             instances: recent.filter_map(detail_of).collect(),
             route: self.merged.gatherer.take(resolution, is_queue_free),
-            requests,
-            unknown_outcomes: if self.has_outcomes { unknown_outcomes } else { 0.0 },
         };
         self.whole.add(&details);
         let serving =

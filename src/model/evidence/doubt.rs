@@ -45,7 +45,7 @@ pub enum Doubt {
         capacity_rate: f64,
         most_rate: f64,
     },
-    /// A log does not show how this share of the requests went.
+    /// The gateway does not show how this share of the requests went.
     OutcomesUnseen {
         share: f64,
         most_share: f64,

@@ -23,6 +23,10 @@ pub enum NoVerdict {
         coverage: f64,
         least: f64,
     },
+    /// Samples still come, but their increments cannot be believed. The cause follows "as".
+    CountersDoubted {
+        cause: &'static str,
+    },
     TooManySeries,
     Idle {
         seconds: f64,
@@ -48,7 +52,14 @@ pub enum NoVerdict {
 impl NoVerdict {
     /// Whether it is the monitoring that has failed.
     pub fn is_out_of_sight(&self) -> bool {
-        matches!(self, Self::Stale { .. } | Self::SourceDown { .. } | Self::LowCoverage { .. } | Self::TooManySeries)
+        matches!(
+            self,
+            Self::Stale { .. }
+                | Self::SourceDown { .. }
+                | Self::LowCoverage { .. }
+                | Self::CountersDoubted { .. }
+                | Self::TooManySeries
+        )
     }
 
     /// Whether the data is fresh and long enough, but too little is counted in it.

@@ -78,7 +78,7 @@ pub fn describe(doubt: Doubt) -> Statement {
         }
         Doubt::OutcomesUnseen { share, most_share } => {
             let sentence = format!(
-                "The log does not show how {} of the requests went, so goodput is unknown and errors may go unseen.",
+                "How {} of the requests went does not show, so goodput is unknown and errors may go unseen.",
                 percent(share)
             );
             Statement::new("goodput_hidden", sentence).comparing(share, most_share)

@@ -31,6 +31,10 @@ pub fn describe(reason: &NoVerdict) -> Statement {
                 format!("The instances that still report carried only {} of the traffic.", percent(coverage));
             Statement::new("stale_data", sentence).comparing(coverage, least)
         }
+        NoVerdict::CountersDoubted { cause } => Statement::new(
+            "counters_doubted",
+            format!("Its counts are left out, as {cause}. `separatrix doctor` says how to mend that."),
+        ),
         NoVerdict::TooManySeries => Statement::new(
             "too_many_series",
             "It has more series than limits.series or the store allows, so only some can be read.",
