@@ -34,6 +34,13 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     ];
     let settings = args.source.settings(flags.into_iter().chain(args.logs.flags()));
     let config = settings.start()?;
+    // The file may have held the login, and a restart must not do what a reload refuses to.
+    if let Some(path) = config.files.empty().next().filter(|_| !config.listen.ip().is_loopback()) {
+        let (path, listen) = (path.display(), config.listen);
+        return Err(Failure::Usage(format!(
+            "{path} is empty, as a failed write leaves it, so {listen} may lack its login; restore the file, or write {{}} in it"
+        )));
+    }
     let source = args.source.choose(&config)?;
     let reloader = Some(Reloader {
         path: settings.path.clone(),

@@ -12,7 +12,7 @@ use super::remedy::{Limit, RecoveryPlan};
 use super::route::Route;
 use super::symptoms::Reading;
 use super::tuning::Tuning;
-use super::window::{Details, Split, Window};
+use super::window::{Requests, Split, Window};
 use crate::model::evidence::NoVerdict;
 use crate::model::{Advice, Estimate, Evidence, Figure, Figures, Millis, Row, State};
 
@@ -26,7 +26,7 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
         Ok(reading) => {
             let course = memory.incident.as_ref().map(|incident| &incident.course);
             let beliefs = memory.beliefs.weigh(window, reading, pool, &memory.learned, course);
-            let step = Step { window, reading, beliefs: &beliefs, details: details.as_deref(), has_new_data };
+            let step = Step { window, reading, beliefs: &beliefs, requests: requests.as_ref(), has_new_data };
             let (mut verdict, advice) = match step.failure(memory, limit, &mut figures) {
                 Some(failure) => failure,
                 None => (step.margin(memory, warning, &mut figures), None),
@@ -89,7 +89,7 @@ struct Step<'a> {
     window: Window<'a>,
     reading: &'a Reading,
     beliefs: &'a Beliefs,
-    details: Option<&'a Details>,
+    requests: Option<&'a Requests>,
     has_new_data: bool,
 }
 
@@ -129,7 +129,7 @@ impl Step<'_> {
             figures::failure::add(&case, figures);
         }
 
-        let (split, timeout) = (Split::of_route(window, self.details), beliefs.client_timeout.map(|one| one.value));
+        let (split, timeout) = (Split::of_route(window, self.requests), beliefs.client_timeout.map(|one| one.value));
         let plan = RecoveryPlan::new(&case, incident.stage, verdict.trigger, timeout, *limit, &split);
         *limit = plan.limit;
         if let Some(limit) = limit {

@@ -136,7 +136,8 @@ fn a_pod_scraped_by_two_jobs_is_counted_once() {
 fn a_series_without_a_status_is_reported_and_not_taken_for_success() {
     let mut ingest = ingest("");
     push(&mut ingest, COUNTER, &[("code", "500")], &[0.0, 100.0]);
-    assert!(matches!(drain(&mut ingest)[..], [Observation { arrivals: Some(100.0), outcomes: None, .. }]));
+    let outcomes: Vec<_> = drain(&mut ingest).iter().filter_map(|one| one.outcomes).collect();
+    assert_eq!(outcomes.iter().map(|one| (one.total(), one.unknown)).collect::<Vec<_>>(), [(100.0, 100.0)]);
     assert!(
         ingest
             .omissions()

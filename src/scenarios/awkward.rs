@@ -69,6 +69,18 @@ fn an_instance_that_is_no_longer_scraped_lowers_coverage_and_not_traffic() {
     assert_eq!(rows.last().figures.get(Figure::ArrivalRate).unwrap().provenance, Provenance::Inferred);
 }
 
+#[test]
+fn an_instance_that_is_no_longer_scraped_keeps_its_part_of_the_limit() {
+    let (mut route, mut pipeline, mut rows) = (Spec::typical().route("cart"), pipeline("", ORIGIN), Rows::default());
+    for second in 0..16 * MINUTE {
+        let conditions = Conditions { slowdown: if second / 15 == 40 { 8.0 } else { 1.0 }, ..calm() };
+        let scraped = |name: &str| (second < 13 * MINUTE || name == "edge-0").then(|| name.into());
+        route.run_second(&conditions, &mut Rename(&mut pipeline, "instance", scraped));
+        rows.0.extend(pipeline.steps_until(route.time()).flat_map(|snapshot| snapshot.rows));
+    }
+    assert_near(rows.figure(Figure::AdmitRatePerInstance), rows.figure(Figure::AdmitRate) / 2.0, 1e-3);
+}
+
 const POOLED: &str = "routes: [{pool: cart, workers: 4}]";
 
 #[test]

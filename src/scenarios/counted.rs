@@ -166,3 +166,50 @@ fn outcomes_that_do_not_show_are_neither_goodput_nor_losses_and_hide_no_failure(
     assert_eq!([with(3.0, 0.0), with(135.0, 18.0)], [(Healthy, Some(20.0)), (Healthy, None)]);
     assert_eq!([with(300.0, 0.0), with(240.0, 60.0)], [(Unknown, None), (Degraded, None)]);
 }
+
+fn ending(observation: &mut Observation, outcomes: Outcomes) {
+    let expired_wait = Some(Timing { count: outcomes.abandoned, sum_seconds: outcomes.abandoned });
+    *observation = Observation { span: observation.span, outcomes: Some(outcomes), expired_wait, ..Default::default() };
+}
+
+const STORM: Outcomes = Outcomes { succeeded: 0.0, unknown: 0.0, failed: 0.0, timed_out: 0.0, abandoned: 1200.0 };
+
+#[test]
+fn a_storm_does_not_outlast_an_idle_spell_to_name_the_next_failure() {
+    let rows = observed(false, 40, |observation, scrapes| {
+        let abandoned = [(20.0, STORM.abandoned), (120.0, 0.0)]
+            .iter()
+            .find(|spell| scrapes < spell.0)
+            .map_or(300.0, |spell| spell.1);
+        ending(observation, Outcomes { abandoned, ..STORM });
+    });
+    assert_eq!(rows.story(), [Healthy, Degraded, SustainingFailure, Unknown, Degraded]);
+}
+
+#[test]
+fn a_storm_is_held_through_three_minutes_with_every_backend_ejected() {
+    let rows = observed(false, 12, |observation, scrapes| {
+        let is_ejected = scrapes >= 20.0;
+        ending(observation, if is_ejected { Outcomes { failed: 1200.0, abandoned: 0.0, ..STORM } } else { STORM });
+        observation.replicas = Some(f64::from(!is_ejected));
+    });
+    assert_eq!([rows.0[30].state, rows.last().state], [SustainingFailure, Degraded]);
+}
+
+#[test]
+fn requests_that_hang_have_not_been_drained() {
+    let rows = observed(false, 10, |observation, scrapes| {
+        ending(observation, Outcomes { failed: 300.0, abandoned: 0.0, ..STORM });
+        (observation.arrivals, observation.in_flight) = (Some(1500.0), Some(1200.0 * scrapes));
+    });
+    assert_eq!((rows.story(), rows.last().figures.get(Figure::AdmitRate)), (vec![Healthy, Degraded], None));
+}
+
+#[test]
+fn one_stray_request_to_a_route_that_was_scaled_to_zero_is_no_outage() {
+    let rows = observed(false, 10, |observation, scrapes| {
+        ending(observation, Outcomes { failed: f64::from(scrapes == 12.0), abandoned: 0.0, ..STORM });
+        observation.replicas = Some(f64::from(scrapes < 10.0));
+    });
+    assert_eq!(rows.story(), [Healthy, Unknown]);
+}

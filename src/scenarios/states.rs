@@ -180,6 +180,8 @@ fn a_storm_shows_through_chronic_errors() {
     assert_eq!(lab.run(20 * MINUTE, flawed).map(|rows| rows.story()), [[Unknown, Degraded]; 2]);
     lab.run(15, Conditions { slowdown: 8.0, ..flawed });
     assert_eq!(lab.run(3 * MINUTE, flawed).map(|rows| rows.story()), [[Degraded, SustainingFailure]; 2]);
+    lab.run(2 * MINUTE, Conditions { admit_rate: Some(25.0), ..flawed });
+    assert_eq!(lab.run(10 * MINUTE, flawed).map(|rows| rows.story()), [[Recovering, Degraded]; 2]);
 }
 
 #[test]

@@ -105,3 +105,11 @@ fn a_closed_pipe_is_quiet_unless_it_costs_the_saved_file() {
     assert_contains(&replay("--save", &scratch.write("saved.om", "from before")).failure(1), "was not written");
     assert_eq!(scratch.read("saved.om"), "from before");
 }
+
+#[test]
+fn an_emptied_configuration_opens_no_listener_to_the_network() {
+    let (prometheus, scratch) = (Faulty::start(Fault::HangUp), Scratch::new());
+    let config = scratch.write("config.yaml", "");
+    let refusal = run(&["run", "--prometheus", &prometheus.url(), "--config", &config, "--listen", "192.0.2.1:9797"]);
+    assert_contains(&refusal.failure(2), "config.yaml is empty");
+}

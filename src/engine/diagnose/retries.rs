@@ -21,7 +21,7 @@ pub fn examine(case: &Case<'_>) -> Finding {
     if let Some(objection) = jam::objection(case) {
         return objection;
     }
-    let Pressure { demand_rate, amplified_rate, drain_rate, .. } = case.pressure;
+    let Pressure { demand_rate, amplified_rate, .. } = case.pressure;
     if demand_rate == 0.0 {
         return Finding::Needs(NoLoop::NoGoodPeriod);
     }
@@ -41,47 +41,54 @@ pub fn examine(case: &Case<'_>) -> Finding {
 
     let margin = if is_configured { margin_over_capacity(case, ceiling) } else { margin_over_estimate(case, ceiling) };
     match margin.map(|margin| margin * ceiling.rate) {
-        Some(threshold_rate) if threshold_rate > 0.0 && amplified_rate >= threshold_rate => {
+        Ok(threshold_rate) if threshold_rate > 0.0 && amplified_rate >= threshold_rate => {
             Finding::Holds(Loop::Retries { demand_rate, amplified_rate, ceiling, threshold_rate })
         }
-        _ if let Some(drain_rate) = drain_rate.filter(|&drain| drain < demand_rate && !is_configured) => {
-            Finding::Needs(NoLoop::TooSlow { drain_rate })
-        }
-        _ if amplified_rate > ceiling.rate => Finding::Needs(NoLoop::RetriesUnproven),
-        _ => Finding::RuledOut(NoLoop::WithinCapacity { amplified_rate, ceiling }),
+        Err(reason @ NoLoop::TooSlow { .. }) => Finding::Needs(reason),
+        _ if amplified_rate <= ceiling.rate => Finding::RuledOut(NoLoop::WithinCapacity { amplified_rate, ceiling }),
+        Err(reason) => Finding::Needs(reason),
+        Ok(_) => Finding::Needs(NoLoop::TooClose { amplified_rate, ceiling }),
     }
 }
 
-/// The error of the demand counts against the loop, until the loop is there to see. `None` while it is too soon.
-fn margin_over_capacity(case: &Case<'_>, capacity: Ceiling) -> Option<f64> {
+/// The error of the demand counts against the loop, until the loop is there to see.
+fn margin_over_capacity(case: &Case<'_>, capacity: Ceiling) -> Result<f64, NoLoop> {
     match case.pressure.drain_rate {
         // The backend is at full speed, and still its queue stays full.
-        Some(drain) if drain >= COPING_SHARE * capacity.rate && case.has_lasted(SETTLING_TIME) => Some(COPING_SHARE),
-        Some(_) => Some(OVER_CAPACITY),
-        None if case.has_lasted(LASTING_TIME) => Some(1.0),
-        None => margin_over_unseen_drain(case),
+        Some(drain) if drain >= COPING_SHARE * capacity.rate && case.has_lasted(SETTLING_TIME) => Ok(COPING_SHARE),
+        Some(_) => Ok(OVER_CAPACITY),
+        None if case.has_lasted(LASTING_TIME) => Ok(1.0),
+        None => margin_once_settled(case),
     }
 }
 
 /// The backend must also be seen to be fast enough for fresh demand alone.
-fn margin_over_estimate(case: &Case<'_>, estimate: Ceiling) -> Option<f64> {
-    let Some(drain) = case.pressure.drain_rate else { return margin_over_unseen_drain(case) };
+fn margin_over_estimate(case: &Case<'_>, estimate: Ceiling) -> Result<f64, NoLoop> {
+    let Some(drain_rate) = case.pressure.drain_rate else { return margin_once_settled(case) };
     let may_be_backlog = case.has_lasted(SLOWDOWN_TIME) || case.has_rebounded();
-    let copes = drain >= case.pressure.demand_rate * if may_be_backlog { SLOWED_SHARE } else { COPING_SHARE };
-    // An estimate above the drain is a guess, which a route with more to spare soon proves wrong.
-    let is_shown = has_drain_settled(case) && (drain >= estimate.rate || case.has_lasted(SETTLING_TIME));
-    (copes && is_shown).then_some(OVER_CAPACITY)
+    if drain_rate < case.pressure.demand_rate * if may_be_backlog { SLOWED_SHARE } else { COPING_SHARE } {
+        Err(NoLoop::TooSlow { drain_rate })
+    } else if let Some(unsettled) = unsettled_drain(case) {
+        Err(unsettled)
+    } else if drain_rate >= estimate.rate {
+        Ok(OVER_CAPACITY)
+    } else {
+        margin_once_settled(case)
+    }
 }
 
-/// A queue that refuses nothing may be dropping expired work, and then ends with a short cause.
-fn margin_over_unseen_drain(case: &Case<'_>) -> Option<f64> {
-    case.has_lasted(SETTLING_TIME).then_some(OVER_CAPACITY)
+/// Until the backend's speed is seen, a short failure proves nothing. Its queue may be dropping expired work, or it
+/// may have more to spare than was guessed, and then the failure ends with its cause.
+fn margin_once_settled(case: &Case<'_>) -> Result<f64, NoLoop> {
+    case.has_lasted(SETTLING_TIME).then_some(OVER_CAPACITY).ok_or(NoLoop::TooSoon)
 }
 
-/// It has not while the queue is still filling, or a trigger has just ended. Neither shows what the backend can do.
-fn has_drain_settled(case: &Case<'_>) -> bool {
-    let [newest, earlier] = case.latest.intervals.map(|interval| interval.drain_rate);
-    newest.zip(earlier).is_none_or(|(newest, earlier)| newest.max(earlier) < UNSETTLED_FACTOR * newest.min(earlier))
+/// The drain rate moves while the queue is still filling, or a trigger has just ended. Neither shows what the backend
+/// can do.
+fn unsettled_drain(case: &Case<'_>) -> Option<NoLoop> {
+    let [newest_rate, earlier_rate] = [case.latest.intervals[0].drain_rate?, case.latest.intervals[1].drain_rate?];
+    let has_moved = newest_rate.max(earlier_rate) >= UNSETTLED_FACTOR * newest_rate.min(earlier_rate);
+    has_moved.then_some(NoLoop::DrainUnsettled { earlier_rate, newest_rate })
 }
 
 #[cfg(test)]
@@ -107,6 +114,14 @@ mod tests {
         let drain = Ceiling { rate: 40.0, source: CapacitySource::Drain };
         assert!(matches!(finding(40.0, 80.0, None), Finding::Holds(Loop::Retries { ceiling, .. }) if ceiling == drain));
         assert_eq!(finding(5.0, 80.0, None), Finding::Needs(NoLoop::TooSlow { drain_rate: 5.0 }));
+    }
+
+    #[test]
+    fn a_drain_rate_that_is_still_rising_is_waited_for() {
+        let mut failure = Failure::after(4, abandoned(20.0, 1.0).beside(&refused(60.0)));
+        failure.run(1, abandoned(40.0, 1.0).beside(&refused(40.0)));
+        let unsettled = NoLoop::DrainUnsettled { earlier_rate: 20.0, newest_rate: 40.0 };
+        assert_eq!(examine(&failure.case(None)), Finding::Needs(unsettled));
     }
 
     #[test]

@@ -3,10 +3,10 @@
 //! This runs on each route by itself, before its pool is added up and diagnosed.
 
 use super::stage::{Incident, Stage};
-use crate::engine::symptoms::{Course, Latest, Symptoms, Yardstick, backends, failing_in_bursts};
-use crate::engine::window::Window;
+use crate::engine::symptoms::{Course, FAILING_SHARE, Latest, Symptoms, Yardstick, backends, failing_in_bursts};
+use crate::engine::window::{Flow, Tick, Window};
 use crate::model::Millis;
-use crate::model::time::MINUTE;
+use crate::model::time::{MINUTE, seconds};
 
 /// A real queue does not stand for this long without overflowing or drawing retries, and few limits stay on for it.
 const NEW_NORMAL_HOLD: Millis = 30 * MINUTE;
@@ -22,8 +22,7 @@ pub struct Fallout {
 
 pub fn follow(open: &mut Option<Box<Incident>>, latest: &Latest, yardstick: &Yardstick<'_>) -> Fallout {
     let Window { now, tuning, profile, .. } = yardstick.window;
-    // It has been idle or unseen for a whole window, and is well now.
-    open.take_if(|incident| incident.course.updated < yardstick.window.start() && latest.both(Symptoms::is_clear));
+    *open = open.take().and_then(|incident| after_any_gap(incident, latest, yardstick.window));
     let has_new_speed = |incident: &mut Box<Incident>| {
         [incident.merely_slow, incident.too_good].iter().any(|one| tuning.has_held(one.length(now), NEW_NORMAL_HOLD))
     };
@@ -32,6 +31,11 @@ pub fn follow(open: &mut Option<Box<Incident>>, latest: &Latest, yardstick: &Yar
     }
 
     let (is_failing, is_learnable) = (latest.is_failing(yardstick), latest.both(Symptoms::is_learnable));
+    let is_chronic = |stage| {
+        stage == Stage::Recovering
+            && yardstick.baseline.is_some_and(|usual| usual.error_share >= FAILING_SHARE)
+            && latest.both(|one| one.loses_no_more_than_usual(yardstick))
+    };
     let mut onset = None;
     match open.as_ref().map(|incident| incident.stage) {
         None if is_failing || latest.is_stuck() || failing_in_bursts(yardstick).is_some() => {
@@ -40,7 +44,7 @@ pub fn follow(open: &mut Option<Box<Incident>>, latest: &Latest, yardstick: &Yar
             *open = Some(Incident::new(Course::begin(latest.start, calm_until, yardstick)));
         }
         // Chronic errors keep an incident open for days. A storm on top of them must be measured from today's demand.
-        Some(Stage::Failing) if is_failing && is_learnable => {
+        Some(stage) if is_failing && is_learnable && (stage == Stage::Failing || is_chronic(stage)) => {
             *open = Some(Incident::new(Course::begin(latest.start, now, yardstick)));
         }
         _ => {}
@@ -56,6 +60,21 @@ pub fn follow(open: &mut Option<Box<Incident>>, latest: &Latest, yardstick: &Yar
     }
     let this_tick = (!is_learnable || is_past_storm).then_some(now - tuning.step);
     Fallout { disturbed_since: onset.or(this_tick), is_new_normal: false }
+}
+
+/// What is left of an incident that has not been judged for a whole window.
+fn after_any_gap(mut incident: Box<Incident>, latest: &Latest, window: Window<'_>) -> Option<Box<Incident>> {
+    if incident.course.updated >= window.start() {
+        return Some(incident);
+    }
+    // No queue outlasts a window with no traffic. One that was merely unseen may have, but must show its loop again.
+    let gap = window.timeline.since(incident.course.updated).filter(|tick| tick.time < window.now);
+    let gap: Flow = gap.map(Tick::flow).sum();
+    let was_idle = gap.seconds >= seconds(window.tuning.window) && !incident.lacks_backends();
+    if incident.stage.held_by().is_some() {
+        incident.stage = Stage::Failing;
+    }
+    (!was_idle && !latest.both(Symptoms::is_clear)).then_some(incident)
 }
 
 /// Some gateways count nothing for a route with no healthy backend, so its failure shows in no interval.

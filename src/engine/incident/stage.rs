@@ -86,7 +86,7 @@ impl Incident {
         self.stage = match (self.stage, found) {
             (_, Some(found)) => Stage::Sustained { found, has_faded: false },
             (Stage::Failing, None) if tuning.has_held(clear, SETTLING_TIME) && !fails_in_bursts => return false,
-            (Stage::Sustained { found, .. }, None) if is_still_jammed && !is_broken => {
+            (Stage::Sustained { found, .. }, None) if (is_still_jammed && !is_broken) || self.lacks_backends() => {
                 Stage::Sustained { found, has_faded: true }
             }
             (Stage::Sustained { .. }, None) if !is_still_jammed && is_serving => Stage::Recovering,

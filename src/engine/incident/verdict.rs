@@ -117,7 +117,7 @@ fn no_loop(case: &Case<'_>, finding: Finding) -> Evidence {
     let reason = match finding {
         Finding::Needs(reason) | Finding::RuledOut(reason) => reason,
         // Time alone has brought it there. The stage follows with the next data.
-        Finding::Holds(_) => NoLoop::RetriesUnproven,
+        Finding::Holds(_) => NoLoop::TooSoon,
     };
     let amplification = case.amplification().filter(|_| reason != NoLoop::NoQueue);
     Evidence::NoLoop { reason, amplification, least_amplification: case.least_amplification() }

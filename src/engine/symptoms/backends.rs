@@ -24,7 +24,8 @@ pub fn has_demand(since: Millis, Window { now, tuning, timeline, .. }: Window<'_
     if after.ended() - after.succeeded >= DUE_REQUESTS {
         return true;
     }
-    let Some(last_request) = timeline.ticks.iter().rfind(|tick| tick.flow().attempts > 0.0).map(|tick| tick.time)
+    let Some(last_request) =
+        timeline.ticks.iter().rfind(|tick| tick.time <= since && tick.flow().attempts > 0.0).map(|tick| tick.time)
     else {
         return false;
     };

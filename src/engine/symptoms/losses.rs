@@ -52,7 +52,8 @@ pub struct Symptoms {
 
 impl Symptoms {
     pub fn read(flow: Flow, yardstick: &Yardstick<'_>) -> Self {
-        let flow = Flow { timed_out: flow.timed_out + waits::hanging(&flow, yardstick), ..flow };
+        let hanging = waits::hanging(&flow, yardstick);
+        let flow = Flow { timed_out: flow.timed_out + hanging, ..flow };
         let ended = flow.ended().max(f64::MIN_POSITIVE);
 
         let reply_wait = waits::reply_wait_seconds(&flow, yardstick);
@@ -73,8 +74,11 @@ impl Symptoms {
         let standing_queue = is_goodput_hidden || holds_up(queued, &flow, yardstick);
         // A full queue lets in only what the backend takes out, and refuses the rest at once.
         let is_queue_full = flow.failed >= FAILING_SHARE * ended;
-        let drained =
-            if slow_replies > expired { Some(flow.succeeded) } else { is_queue_full.then_some(ended - flow.failed) };
+        let drained = if slow_replies > expired {
+            Some(flow.succeeded)
+        } else {
+            is_queue_full.then_some((ended - flow.failed - hanging).max(0.0))
+        };
         let lost_share = (flow.failed + expired + unserved + late) / ended;
         let chronic_share = yardstick.baseline.map(|usual| usual.error_share).filter(|&share| share < FAILING_SHARE);
         Self {
@@ -105,6 +109,10 @@ impl Symptoms {
         self.is_failing()
             && chance_of_at_least(self.lost(), self.flow.ended(), FAILING_SHARE) <= BEYOND_DOUBT_CHANCE
             && self.lost() - self.flow.uncertain_failures >= CLEAR_SHARE * self.flow.ended()
+    }
+
+    pub fn loses_no_more_than_usual(&self, yardstick: &Yardstick<'_>) -> bool {
+        yardstick.baseline.is_some_and(|baseline| self.lost_share < baseline.error_share + ERROR_MARGIN)
     }
 
     pub fn is_clear(&self) -> bool {

@@ -4,7 +4,7 @@
 //! their number. What the quiet instances leave unused goes to the busy ones.
 
 use super::current::Window;
-use super::requests::Details;
+use super::requests::Requests;
 use crate::model::Millis;
 use crate::model::time::MINUTE;
 
@@ -16,8 +16,9 @@ const SHARE_WINDOW: Millis = MINUTE;
 pub struct Split(Vec<f64>);
 
 impl Split {
-    /// A log's traffic is observed as one instance's, and only its `details` tell them apart.
-    pub fn of_route(window: Window<'_>, details: Option<&Details>) -> Self {
+    /// A log's traffic is observed as one instance's, and only its single `requests` tell them apart.
+    pub fn of_route(window: Window<'_>, requests: Option<&Requests>) -> Self {
+        let details = requests.map(|requests| requests.since(window.ago(SHARE_WINDOW)));
         match details.filter(|details| !details.instances.is_empty()) {
             Some(details) => Self::of(details.instances.iter().map(|(_, detail)| detail.gaps.count())),
             None => Self::of(window.timeline.instance_rates(window.ago(SHARE_WINDOW))),

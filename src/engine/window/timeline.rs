@@ -96,11 +96,13 @@ impl Timeline {
         reporting.filter_map(|instance| instance.replicas).reduce(f64::max)
     }
 
-    /// The attempts per second of each instance that is reporting, after `start`.
+    /// The attempts per second of each instance after `start`. One that is late may still be serving, so its last rate
+    /// stands until the others have taken it over.
     pub fn instance_rates(&self, start: Millis) -> impl Iterator<Item = f64> {
         let newest = self.seen.unwrap_or_default().end;
-        let reporting = self.instances.iter().map(|(_, one)| one).filter(move |one| !one.is_late(newest));
-        reporting.map(move |instance| instance.attempt_rate_since(start))
+        let rate =
+            move |one: &Instance| if one.is_late(newest) { one.level.attempts } else { one.attempt_rate_since(start) };
+        self.instances.iter().map(move |(_, instance)| rate(instance))
     }
 
     /// Adds the tick for `now`, if there is new data, and says whether there was.

@@ -77,7 +77,16 @@ pub enum NoLoop {
         amplified_rate: f64,
         ceiling: Ceiling,
     },
-    RetriesUnproven,
+    /// Over the ceiling, but by less than the error of the demand.
+    TooClose {
+        amplified_rate: f64,
+        ceiling: Ceiling,
+    },
+    TooSoon,
+    DrainUnsettled {
+        earlier_rate: f64,
+        newest_rate: f64,
+    },
     NoSurge,
     /// The backend is jammed on a trickle of its usual load.
     Starved,

@@ -100,8 +100,16 @@ pub fn no_loop(reason: NoLoop, amplification: Option<f64>, least_amplification: 
         NoLoop::WithinCapacity { amplified_rate, ceiling } => {
             format!("{} of attempts is not above {}", rate(amplified_rate), ceiling_in_words(ceiling))
         }
-        NoLoop::RetriesUnproven => {
-            "it is too soon, or too close, to tell whether retries alone would hold it".to_owned()
+        NoLoop::TooClose { amplified_rate, ceiling } => {
+            format!("{} of attempts is too close to tell from {}", rate(amplified_rate), ceiling_in_words(ceiling))
+        }
+        NoLoop::TooSoon => "it is too soon to tell whether retries alone would hold it".to_owned(),
+        NoLoop::DrainUnsettled { earlier_rate, newest_rate } => {
+            format!(
+                "what the backend gets through is still moving, from {} to {}",
+                rate(earlier_rate),
+                rate(newest_rate)
+            )
         }
         NoLoop::NoSurge => "no surge has come and gone".to_owned(),
         NoLoop::Starved => "the backend fails on a trickle of its usual load".to_owned(),
