@@ -52,6 +52,16 @@ mod tests {
     use crate::engine::fixture::{Failure, abandoned};
 
     #[test]
+    fn a_queue_of_long_waits_is_given_longer() {
+        let mut failure = Failure::after(2, abandoned(30.0, 20.0));
+        failure.run(16, abandoned(20.0, 20.0));
+        assert!(matches!(
+            examine(&failure.case(None)),
+            Finding::Needs(NoLoop::MayBeDraining { drain_seconds: 300.0, .. })
+        ));
+    }
+
+    #[test]
     fn a_backlog_is_given_the_time_that_its_excess_needs_to_drain() {
         // 80/s too many for a minute, against 20/s to spare: four minutes.
         let mut failure = Failure::after(4, abandoned(100.0, 1.0));

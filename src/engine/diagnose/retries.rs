@@ -110,6 +110,24 @@ mod tests {
     }
 
     #[test]
+    fn attempts_close_to_capacity_count_only_once_the_loop_is_there_to_see() {
+        let holds = |steps, flow| examine(&Failure::after(steps, flow).case(Some(40.0))).found().is_some();
+        let full_queue = |drain_rate| abandoned(drain_rate, 1.0).beside(&refused(42.0 - drain_rate));
+        assert_eq!([holds(4, full_queue(37.0)), holds(40, full_queue(20.0))], [true, false]);
+        assert_eq!([holds(4, abandoned(42.0, 1.0)), holds(12, abandoned(42.0, 1.0))], [false, true]);
+    }
+
+    #[test]
+    fn a_somewhat_slow_backend_is_blamed_on_its_backlog_once_it_has_sped_up_or_stayed_so() {
+        let queue = |drain_rate| abandoned(drain_rate, 1.0).beside(&refused(80.0 - drain_rate));
+        let holds = |failure: &Failure| examine(&failure.case(None)).found().is_some();
+        let mut rebounded = Failure::after(2, queue(5.0));
+        rebounded.run(2, queue(14.0));
+        let [short, long] = [4, 6].map(|steps| Failure::after(steps, queue(14.0)));
+        assert_eq!([&short, &long, &rebounded].map(holds), [false, true, true]);
+    }
+
+    #[test]
     fn with_no_size_the_backend_must_be_seen_to_cope_with_fresh_demand() {
         let drain = Ceiling { rate: 40.0, source: CapacitySource::Drain };
         assert!(matches!(finding(40.0, 80.0, None), Finding::Holds(Loop::Retries { ceiling, .. }) if ceiling == drain));

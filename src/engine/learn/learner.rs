@@ -28,8 +28,6 @@ const TIMEOUT_ERROR: f64 = 0.005;
 const ABOVE_CALM_LOAD: f64 = 1.15;
 /// Service drifts by about this share between a calm window and a storm.
 const SERVICE_DRIFT: f64 = 0.02;
-/// With one or two workers, latency hardly tells how many, but the capacity is known all the same and worth keeping.
-const MAX_SPLIT_ERROR: f64 = 0.18;
 
 #[derive(Debug, Default)]
 pub struct Learner {
@@ -47,10 +45,11 @@ impl Learner {
             return;
         }
         self.learned_until = now;
+        let is_sure_enough = |&(_, error): &(f64, f64)| error <= MAX_ERROR;
         let found = [
             self.timeout(scene).map(|found| (Lesson::ClientTimeout, found)),
-            self.attempts(scene).map(|found| (Lesson::ClientAttempts, found)),
-            knee::workers(scene).map(|found| (Lesson::Workers, found)),
+            self.attempts(scene).filter(is_sure_enough).map(|found| (Lesson::ClientAttempts, found)),
+            knee::workers(scene).filter(is_sure_enough).map(|found| (Lesson::Workers, found)),
             self.under_backlog(scene),
         ];
         for (lesson, (value, error)) in found.into_iter().flatten() {
@@ -91,7 +90,7 @@ impl Learner {
         };
         let (drain, error) = self.drains.add(drain).filter(|_| scene.window.profile.settings.pool.is_none())?;
         if let Loop::Backlog { .. } = held_by {
-            let capacity = scene.pool.capacity()?;
+            let capacity = scene.pool.capacity().filter(|capacity| capacity.error <= MAX_ERROR)?;
             return Some((Lesson::BacklogSlowdown, ((capacity.rate / drain).max(1.0), error.hypot(capacity.error))));
         }
         // A backend that is slower than its configured size may still be under the cause, or slowed by the backlog.
@@ -100,7 +99,8 @@ impl Learner {
         }
         let load = scene.calm.load.filter(|load| drain >= ABOVE_CALM_LOAD * load.rate)?;
         let fit = Fit::new(load, Size::CapacityRate(drain));
-        let split_error = fit.service_error(Size::CapacityRate(drain)).min(MAX_SPLIT_ERROR);
+        // With one or two workers latency hardly tells how many, but the capacity is known well and worth keeping.
+        let split_error = fit.service_error(Size::CapacityRate(drain));
         Some((Lesson::Workers, (fit.queue.workers, error.hypot(SERVICE_DRIFT).hypot(split_error))))
     }
 }
@@ -119,7 +119,7 @@ fn note(learned: &mut Learned, lesson: Lesson, new: Finding) {
         let agrees = (old.value / new.value).ln().abs() <= old.error.hypot(new.error);
         2.0 * old.error < new.error && agrees && new.time - old.time < PRECEDENCE
     };
-    if new.error <= MAX_ERROR && !learned[lesson].is_some_and(stands) {
+    if !learned[lesson].is_some_and(stands) {
         learned[lesson] = Some(new);
     }
 }
@@ -136,9 +136,6 @@ mod tests {
             note(&mut learned, Lesson::Workers, Finding { value, error, time });
             learned.value(Lesson::Workers).unwrap()
         };
-        assert_eq!(
-            [after(8.5, 0.1, 0), after(8.5, 0.1, HOUR), after(4.0, 0.1, 0), after(4.0, 0.5, 0)],
-            [8.0, 8.5, 4.0, 8.0]
-        );
+        assert_eq!([after(8.5, 0.1, 0), after(8.5, 0.1, HOUR), after(4.0, 0.1, 0)], [8.0, 8.5, 4.0]);
     }
 }

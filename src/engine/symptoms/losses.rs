@@ -200,6 +200,14 @@ mod tests {
     }
 
     #[test]
+    fn aborts_at_a_timeout_that_is_close_to_the_usual_latency_are_lost_too() {
+        let (mut traffic, flow) = (Traffic::default(), served(10.0, 0.05).beside(&abandoned(10.0, 0.07)));
+        assert_eq!(traffic.symptoms(flow).lost_share, 0.0);
+        traffic.profile.settings.client_timeout_seconds = Some(0.07);
+        assert_eq!(traffic.symptoms(flow).lost_share, 0.5);
+    }
+
+    #[test]
     fn a_full_queue_shows_how_fast_it_drains() {
         let traffic = Traffic::default();
         assert_eq!(traffic.symptoms(abandoned(30.0, 1.0).beside(&refused(50.0))).drain_rate, Some(30.0));

@@ -14,6 +14,8 @@ const STALE_AFTER_INTERVALS: f64 = 3.5;
 const STALE_AFTER_AT_LEAST: Millis = MINUTE;
 /// With less of the traffic in sight, the rest could be in any state.
 const MIN_COVERAGE: f64 = 0.25;
+/// So few requests do not end a silence. A verdict on them would rest on the traffic from before it.
+const STRAY_REQUESTS: f64 = 2.0;
 /// With this many ticks, it is requests that are lacking and not scrapes.
 const MIN_TICKS: usize = 8;
 
@@ -51,12 +53,17 @@ fn no_traffic(window: Window<'_>) -> Option<NoVerdict> {
     if !timeline.exports.outcomes {
         return Some(NoVerdict::NoOutcomes);
     }
-    let silent = timeline.ticks.iter().rev().take_while(|tick| tick.flow().attempts + tick.flow().ended() == 0.0);
+    let mut count = 0.0;
+    let silent = timeline.ticks.iter().rev().take_while(|tick| {
+        count += tick.flow().attempts.max(tick.flow().ended());
+        count <= STRAY_REQUESTS
+    });
     let silent_seconds: f64 = silent.map(|tick| tick.flow().seconds).sum();
     let earlier_rate = flow.attempts / (flow.seconds - silent_seconds);
+    let was_busy = silent_seconds < flow.seconds && flow.attempts > STRAY_REQUESTS;
     let is_no_accident =
         silent_seconds >= seconds(2 * window.tuning.interval()) && earlier_rate * silent_seconds >= MIN_COUNT;
-    is_no_accident.then_some(NoVerdict::TrafficStopped { silent_seconds, earlier_rate })
+    (was_busy && is_no_accident).then_some(NoVerdict::TrafficStopped { silent_seconds, earlier_rate })
 }
 
 /// Why the window does not hold two intervals.

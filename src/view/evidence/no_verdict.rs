@@ -44,7 +44,7 @@ pub fn describe(reason: &NoVerdict) -> Statement {
         }
         NoVerdict::TrafficStopped { silent_seconds, earlier_rate } => {
             let sentence = format!(
-                "No request has been counted for {}, after {}. Either traffic has stopped or every request hangs.",
+                "Next to no request has been counted for {}, after {}. Either traffic has stopped or every request hangs.",
                 duration(silent_seconds),
                 rate(earlier_rate),
             );
