@@ -213,3 +213,15 @@ fn one_stray_request_to_a_route_that_was_scaled_to_zero_is_no_outage() {
     });
     assert_eq!(rows.story(), [Healthy, Unknown]);
 }
+
+#[test]
+fn counters_that_move_once_a_minute_give_a_steady_verdict_and_the_true_rate() {
+    let rows = observed(false, 45, |observation, scrapes| {
+        let count = if scrapes % 4.0 == 0.0 && scrapes < 160.0 { 1200.0 } else { 0.0 };
+        let failed = if scrapes > 80.0 { count } else { 0.0 };
+        ending(observation, Outcomes { succeeded: count - failed, failed, ..Default::default() });
+    });
+    let settled = Rows(rows.0[40..].to_vec());
+    assert_eq!(settled.story(), [Healthy, Degraded, Unknown]);
+    assert_eq!([75, 150].map(|step| rows.0[step].figures.value(Figure::ArrivalRate)), [Some(20.0); 2]);
+}

@@ -52,7 +52,7 @@ pub fn actions(row: &Row) -> Vec<String> {
             "Shed load until the queue has gone, then refill in steps. The data gives no figure for how much."
         }
         State::Degraded => "Find and fix the cause. The route should then come back by itself.",
-        State::Recovering => "Keep the limit as it is, and lift it once latency is normal and it refuses nothing.",
+        State::Recovering => "Keep the limit as it is, and lift it once latency is back to normal under it.",
         State::NearSeparatrix => "Add capacity or cut load now, while the route is still serving.",
         State::Unknown if row.stale => {
             "Check the monitoring, from the gateway to this daemon. The route may be in any state."
@@ -100,5 +100,5 @@ fn refill(row: &Row) -> Option<String> {
     };
     let when = if row.state == State::Recovering { "Now" } else { "Once latency is back to normal under that limit," };
     let limits = steps.iter().map(in_words).reduce(|earlier, later| format!("{earlier}, then {later}"))?;
-    Some(format!("{when} admit {limits}, and lift the limit when it refuses nothing."))
+    Some(format!("{when} admit {limits}, and then lift the limit."))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::cadence::Cadence;
 use super::flow::Flow;
 use super::frugal::push_frugally;
 use crate::model::time::seconds;
@@ -66,10 +67,14 @@ pub struct Instance {
     pub replicas: Option<f64>,
     /// What has come in since the last step.
     fresh: Flow,
+    cadence: Cadence,
 }
 
 impl Instance {
     pub fn observe(&mut self, observation: &Observation, client_timeout_seconds: Option<f64>) {
+        let Some(span) = self.cadence.span_of(observation) else { return };
+        let joined = (span != observation.span).then(|| Observation { span, ..observation.clone() });
+        let observation = joined.as_ref().unwrap_or(observation);
         let flow = Flow::of(observation, client_timeout_seconds);
         self.fresh = self.fresh.then(&flow);
         self.replicas = observation.replicas;

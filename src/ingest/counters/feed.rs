@@ -238,6 +238,21 @@ impl Feed {
             let old = tracks.filter(|track| track.last.time == span.start);
             old.map(|track| (track.part.role as u8, track.object)).collect::<foldhash::HashSet<_>>()
         });
+        // A path, a version or an endpoint that is removed takes its own series with it, and leaves the others'
+        // successes. These are the last scrapes of the successes that have gone that way.
+        let removals = std::cell::LazyCell::new(|| {
+            let is_success = |track: &Track| track.part.outcome == Some(Outcome::Success);
+            let present: foldhash::HashSet<_> = counts(scrape).map(|(index, _)| index).collect();
+            let (kept, gone): (Vec<_>, Vec<_>) = self
+                .tracks
+                .iter()
+                .enumerate()
+                .filter(|(_, track)| is_success(track))
+                .partition(|(index, _)| present.contains(index));
+            let roles: foldhash::HashSet<_> = kept.iter().map(|(_, track)| track.part.role as u8).collect();
+            let gone = gone.iter().map(|(_, track)| (track.part.role as u8, track.last.time));
+            gone.filter(|(role, _)| roles.contains(role)).collect::<foldhash::HashSet<_>>()
+        });
         for (index, track) in self.tracks.iter().enumerate() {
             let value = values.next_if(|sample| sample.track() == index).map(|sample| sample.value);
             if value.is_some_and(|value| !value.is_nan()) {
@@ -252,7 +267,8 @@ impl Feed {
                     && sways_verdict
                     && span.end - track.last.time < MISSED_FOR
                     && (!has_just_gone || self.plausibility.is_material(track.rise, span.length()))
-                    && surviving.contains(&(track.part.role as u8, track.object));
+                    && surviving.contains(&(track.part.role as u8, track.object))
+                    && !removals.contains(&(track.part.role as u8, track.last.time));
                 absences.busy.push((index, is_needed));
                 absences.has_just_gone |= has_just_gone;
             }

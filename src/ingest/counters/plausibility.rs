@@ -7,6 +7,7 @@
 use super::doubt::Doubt;
 use super::starts::StartChange;
 use super::volume::Volume;
+use crate::engine::FAILING_SHARE;
 use crate::model::time::MINUTE;
 use crate::model::{Millis, Span};
 
@@ -132,7 +133,13 @@ impl Plausibility {
         let verdict = Verdict::Believed { uncertain: change.new.requests() > few(change.rise.requests()) };
         if let Some(doubt) = self.undercount(change, expected) {
             let failed = change.rise.failed();
-            let is_undeniable = failed > change.rise.served().max(UNDENIABLE_SHARE * expected.requests());
+            // What is counted beside a lost series is right, where the other doubts leave no count to be trusted.
+            let is_undeniable = match doubt {
+                Doubt::SeriesLost => {
+                    failed > FAILING_SHARE as f32 * expected.requests().max(change.rise.requests()) + FEW_REQUESTS
+                }
+                _ => failed > change.rise.served().max(UNDENIABLE_SHARE * expected.requests()),
+            };
             return if is_undeniable { verdict } else { Verdict::Rejected(doubt) };
         }
         let rate = change.rise.times(1.0 / change.span.length() as f32);

@@ -144,6 +144,16 @@ fn lost_successes_are_no_outage_and_hide_none() {
 }
 
 #[test]
+fn a_path_may_be_removed_with_its_successes_and_its_errors() {
+    let mut ingest = by_default();
+    push(&mut ingest, COUNTER, &[("status", "200"), ("path", "/")], &steady(8));
+    for status in ["200", "500"] {
+        push(&mut ingest, COUNTER, &[("status", status), ("path", "/old")], &steady(3));
+    }
+    assert_eq!(judged(&mut ingest).0, [900.0, 900.0, 900.0, 300.0, 300.0, 300.0]);
+}
+
+#[test]
 fn a_broken_ingress_may_be_deleted() {
     let mut ingest = by_default();
     push(&mut ingest, COUNTER, &[("status", "200"), ("service", "web")], &steady(8));

@@ -21,6 +21,9 @@ const SHORTEST_HOLE: Micros = MICROS_PER_SECOND / 10;
 /// Silences are the traffic's own if this many others, of at least this share of the length, lie near: within ten
 /// minutes, or twenty times the length.
 const RECURRING_SILENCES: usize = 5;
+/// Rotation loses seconds. A longer silence that comes again is likelier the pause between two batches.
+const LONG_SILENCE: Micros = 60 * MICROS_PER_SECOND;
+const RECURRING_LONG_SILENCES: usize = 2;
 const COMPARABLE_SHARE: f64 = 0.25;
 const NEAR: Micros = 600 * MICROS_PER_SECOND;
 const NEAR_LENGTHS: Micros = 20;
@@ -96,10 +99,11 @@ impl HoleFinder {
     fn recurs<'a>(&self, silence: &Range<Micros>, coming: impl Iterator<Item = &'a Request> + Clone) -> bool {
         let length = self.length(silence);
         let least = (COMPARABLE_SHARE * length as f64).max(NOTABLE_GAPS * self.mean_gap_micros) as Micros;
+        let others = if length < LONG_SILENCE { RECURRING_SILENCES } else { RECURRING_LONG_SILENCES };
         let near = NEAR.max(NEAR_LENGTHS * length);
         let earlier = self.silences.iter().filter(|other| other.end >= silence.start - near).cloned();
         let later = coming.clone().zip(coming.skip(1)).map(|(one, next)| one.end..next.end);
         let all = earlier.chain(later.take_while(|other| other.start <= silence.end + near));
-        all.filter(|other| self.length(other) >= least).nth(RECURRING_SILENCES - 1).is_some()
+        all.filter(|other| self.length(other) >= least).nth(others - 1).is_some()
     }
 }

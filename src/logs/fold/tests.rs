@@ -110,6 +110,9 @@ fn bursts_and_stalls_are_no_holes() {
     assert_eq!(losses.holes.count + losses.instance_holes.count, 0);
     assert_near(figure(&row, Figure::ArrivalScv), moment(2) / moment(1).powi(2) - 1.0, 1e-3);
 
+    let batches = poisson(20.0, 510.0, 1).into_iter().filter(|start| start % 150.0 < 60.0);
+    assert_eq!(of_logs([batches.map(|start| request(start, 0.05)).collect()]).1.holes.count, 0);
+
     let stalled = |start: f64| request(start, if (300.0..320.0).contains(&start) { 320.0 - start } else { 0.0 } + 0.05);
     assert_eq!(of_logs([poisson(50.0, 600.0, 1).into_iter().map(stalled).collect()]).1.holes.count, 0);
 }

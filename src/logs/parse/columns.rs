@@ -38,6 +38,8 @@ const NAMES: [(Field, &str); Field::ALL.len()] = [
     (Field::Canary, "proxyalternativeupstreamname"),
     (Field::Host, "servername requesthost authority vhost host httphost"),
     (Field::Path, "request requesturi requestpath path uri url requesturl xenvoyoriginpath"),
+    (Field::Method, "method requestmethod httpmethod"),
+    (Field::Protocol, "protocol requestprotocol serverprotocol requestproto"),
     (Field::Instance, "instance pod"),
     (Field::RequestId, "httpxrequestid xrequestid requestid reqid idempotencykey"),
     (Field::Attempts, "upstreamrequestattemptcount attempts"),

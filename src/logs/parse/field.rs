@@ -35,6 +35,8 @@ fields! {
     Host "host",
     /// The path, or the whole request line.
     Path "path",
+    Method "method",
+    Protocol "protocol",
     Instance "instance",
     RequestId "request_id",
     Attempts "attempts",

@@ -22,6 +22,7 @@ pub struct Meaning {
     pub clock: Clock,
     /// The durations that have come as numbers of no known unit.
     pub lacks_unit: PerField<bool>,
+    has_proxied: bool,
 }
 
 impl Meaning {
@@ -37,7 +38,7 @@ impl Meaning {
                 (column.unit_seconds, column.is_assumed) = (dialect.unit_seconds(), true);
             }
         }
-        Self { dialect, columns, clock: Clock::new(zone), lacks_unit: PerField::default() }
+        Self { dialect, columns, clock: Clock::new(zone), lacks_unit: PerField::default(), has_proxied: false }
     }
 
     /// The request, or why it is of no backend's queue.
@@ -57,7 +58,14 @@ impl Meaning {
 
         let backend = self.seconds(values, Field::BackendTime)?;
         let replying_seconds = latency.zip(backend).map(|(whole, until_reply)| whole - until_reply);
-        let exchange = Exchange { dialect: self.dialect, columns: &self.columns, values, replying_seconds };
+        let exchange = Exchange {
+            dialect: self.dialect,
+            columns: &self.columns,
+            values,
+            replying_seconds,
+            has_proxied: self.has_proxied,
+        };
+        self.has_proxied = self.has_proxied || !exchange.reached_no_backend();
         let outcome = match exchange.outcome()? {
             Err(why) => return Ok(Err(why)),
             _ if latency > Some(LONGEST_SECONDS) => return Ok(Err(LeftOut::Stream)),

@@ -43,6 +43,8 @@ pub struct Exchange<'a> {
     pub values: &'a Values<'a>,
     /// From the start of the backend's reply to the request's end.
     pub replying_seconds: Option<f64>,
+    /// Whether any line so far has named a backend. Until one does, nginx may be the site's own server.
+    pub has_proxied: bool,
 }
 
 impl Exchange<'_> {
@@ -101,7 +103,8 @@ impl Exchange<'_> {
             _ => by_status,
         };
         // What the gateway refuses by itself, such as a limit's 429, is demand that goes unserved, so that counts.
-        if (outcome.is_success() || status == b"408") && self.reached_no_backend() {
+        let is_own_work = self.dialect == Dialect::Nginx && !self.has_proxied && outcome == Outcome::Success;
+        if (outcome.is_success() || status == b"408") && self.reached_no_backend() && !is_own_work {
             return Err(LeftOut::Local);
         }
         Ok(if outcome == Outcome::Success { self.by_grpc_status() } else { Some(outcome) })
@@ -111,7 +114,7 @@ impl Exchange<'_> {
         self.values[Field::Upgrade].eq_ignore_ascii_case(b"websocket")
     }
 
-    fn reached_no_backend(&self) -> bool {
+    pub fn reached_no_backend(&self) -> bool {
         let mut logged =
             [Field::UpstreamAddress, Field::UpstreamStatus].into_iter().filter(|&one| self.columns.has(one));
         self.dialect != Dialect::Other && logged.clone().count() > 0 && logged.all(|one| is_missing(self.values[one]))
@@ -126,7 +129,7 @@ impl Exchange<'_> {
     /// The flags come first, since to a gRPC client Envoy says 200 even in its own errors.
     fn of_envoy(&self, by_status: Outcome) -> Result<Outcome, LeftOut> {
         let (flags, details) = (self.values[Field::Flags], self.values[Field::Details]);
-        if self.values[Field::Host].ends_with(b"-shadow") {
+        if is_mirrored(self.values[Field::Host]) {
             return Err(LeftOut::Mirrored);
         }
         let has = |wanted: &str| {
@@ -172,20 +175,34 @@ impl Exchange<'_> {
             status if is_missing(status) => None,
             b"OK" => Some(Outcome::Success),
             // Older releases of Envoy log this for any 200 that is not gRPC.
-            b"Unknown" | b"2" if self.columns.has(Field::Path) && !is_grpc_call(self.values[Field::Path]) => None,
+            b"Unknown" | b"2" if self.columns.has(Field::Path) && !self.is_grpc_call() => None,
             status => Outcome::of_grpc(status),
         }
     }
 
+    /// Other frameworks have such paths too, but gRPC is always a POST over HTTP/2.
+    fn is_grpc_call(&self) -> bool {
+        let (method, protocol) = (self.values[Field::Method], self.values[Field::Protocol]);
+        (is_missing(method) || method == b"POST")
+            && !protocol.starts_with(b"HTTP/1")
+            && has_grpc_path(self.values[Field::Path])
+    }
+
     /// Over HTTP, a gRPC call is a 200 whether it worked or not.
     fn by_grpc_status(&self) -> Option<Outcome> {
-        let is_hidden = || self.columns.has(Field::Status) && is_grpc_call(self.values[Field::Path]);
+        let is_hidden = || self.columns.has(Field::Status) && self.is_grpc_call();
         self.grpc_status().or_else(|| Some(if is_hidden() { Outcome::Unknown } else { Outcome::Success }))
     }
 }
 
+/// Envoy adds `-shadow` to a mirrored request's host. A name of one part may end so by itself.
+fn is_mirrored(host: &[u8]) -> bool {
+    let name = host.split(|&byte| byte == b':').next().unwrap_or_default();
+    (host.ends_with(b"-shadow") && name != host) || (name.ends_with(b"-shadow") && name.contains(&b'.'))
+}
+
 /// Whether a path, or a request line, is as in `/shop.Cart/Get`.
-fn is_grpc_call(request: &[u8]) -> bool {
+fn has_grpc_path(request: &[u8]) -> bool {
     let in_line = || {
         let rest = request.strip_prefix(b"POST /")?;
         rest.strip_suffix(b" HTTP/2").or(rest.strip_suffix(b" HTTP/2.0"))

@@ -102,8 +102,7 @@ fn without_secrets(line: &[u8]) -> String {
     /// More than is shown, and little enough to search.
     const LOOKED_AT: usize = 1000;
     static SECRETS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r#"(\?)[^\s"]+|(://)[^\s/"]+@|((?i:authorization|bearer|cookie|password|secret|token|api.?key)).*"#)
-            .ok()
+        Regex::new(r#"(\?)[^\s"]+|(://)[^\s/"]+@|((?i:auth|bearer|cookie|session|passw|secret|token|api.?key)).*"#).ok()
     });
     let text = String::from_utf8_lossy(&line[..line.len().min(LOOKED_AT)]);
     SECRETS.as_ref().map_or(String::new(), |secrets| excerpt(&secrets.replace_all(&text, "$1$2$3…")))

@@ -325,6 +325,21 @@ fn the_advice_for_coarse_stamps_gives_a_log_that_is_read_finely() {
 }
 
 #[test]
+fn what_only_looks_like_grpc_a_mirror_or_a_denial_is_a_success() {
+    let json =
+        |rest: &str| format!(r#"{{"start":1772373600.5,"status":200,"route":"a","path":"/shop.Cart/Get",{rest}}}"#);
+    let files = r#"{"msec":"1772373600.500","request":"GET / HTTP/1.1","status":"200","request_time":"0.050","upstream_addr":""}"#;
+    let lines = [
+        json(r#""method":"GET""#),
+        json(r#""method":"POST","protocol":"HTTP/1.1""#),
+        ENVOY.replace("cart.example:8443", "device-shadow"),
+        files.to_owned(),
+    ];
+    lines.iter().for_each(|line| assert_eq!(only("", line).3, Some(Outcome::Success), "{line}"));
+    assert_eq!(only("", &json(r#""method":"POST","protocol":"HTTP/2""#)).3, Some(Outcome::Unknown));
+}
+
+#[test]
 fn a_null_status_is_a_request_that_got_none() {
     assert_eq!(only("", r#"{"ts":1772373600,"status":null}"#).3, Some(Outcome::Abandoned));
 }
