@@ -22,6 +22,7 @@ mod doctor;
 mod faults;
 mod follow;
 mod history;
+mod imports;
 mod limits;
 mod listener;
 mod live;
