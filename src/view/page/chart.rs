@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
+use super::badge;
 use super::course::Course;
-use super::{badge, time_of_day};
+use super::frame::time_of_day;
 use crate::model::time::MINUTE;
 use crate::model::words::{duration, percent, rate};
 use crate::model::{Figure, Millis, State};

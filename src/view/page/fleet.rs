@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::{Scene, badge, chart, figures};
+use super::scene::Scene;
+use super::{badge, chart, figures};
 use crate::model::words::{count, percent, rate};
 use crate::model::{Figure, Row, State};
 use crate::view::{Filter, link_to_route, prose};

@@ -5,8 +5,9 @@
 
 use maud::{Markup, html};
 
+use super::badge;
 use super::course::Course;
-use super::{badge, time_of_day};
+use super::frame::time_of_day;
 use crate::model::words::{number, rate};
 use crate::model::{Figure, State};
 use crate::view::axis::Axis;

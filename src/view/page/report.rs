@@ -4,7 +4,8 @@ use maud::{Markup, html};
 
 use super::course::Course;
 use super::figures::Show;
-use super::{badge, chart, clock, document, fleet, goodput_plot, logo};
+use super::frame::{clock, document, logo};
+use super::{badge, chart, fleet, goodput_plot};
 use crate::model::time::{seconds, to_text};
 use crate::model::words::{count, duration, number, percent, rate};
 use crate::model::{Figure, Millis, State};

@@ -3,7 +3,9 @@
 use maud::{Markup, html};
 
 use super::course::Course;
-use super::{Scene, badge, chart, clock, figures, fleet, goodput_plot};
+use super::frame::clock;
+use super::scene::Scene;
+use super::{badge, chart, figures, fleet, goodput_plot};
 use crate::model::time::seconds;
 use crate::model::words::duration;
 use crate::model::{Row, State};

@@ -3,7 +3,7 @@
 use maud::{PreEscaped, html};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::{document, logo};
+use super::frame::{document, logo};
 
 const TEXT: &str = include_str!("../../../docs/runbooks.md");
 

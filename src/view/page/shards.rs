@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::Scene;
+use super::scene::Scene;
 use crate::view::Filter;
 
 pub fn notice(scene: &Scene<'_>, filter: &Filter, is_empty: bool) -> Markup {

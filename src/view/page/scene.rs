@@ -1,0 +1,14 @@
+//! All that the page shows.
+
+use crate::model::{Millis, Snapshot};
+use crate::view::Trails;
+use crate::view::metrics::Health;
+
+pub struct Scene<'a> {
+    pub snapshot: &'a Snapshot,
+    pub trails: &'a Trails,
+    pub health: &'a Health,
+    pub external_url: &'a str,
+    pub step: Millis,
+    pub now: Millis,
+}
