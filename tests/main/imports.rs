@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
@@ -28,15 +29,16 @@ fn modules() -> BTreeMap<Name, String> {
 
 /// Every path in some code, with the braces of its `use` lines multiplied out.
 fn paths(code: &str) -> Vec<Name> {
-    let (group, path) = (Regex::new(r"((?:\w+::)+)\{([^{}]*)\}").unwrap(), Regex::new(r"(?:\w+::)+\w+").unwrap());
+    static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"((?:[a-zA-Z0-9_]+::)+)\{([^{}]*)\}").unwrap());
+    static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:[a-zA-Z0-9_]+::)+[a-zA-Z0-9_]+").unwrap());
     let mut code = code.to_owned();
-    while group.is_match(&code) {
+    while GROUP.is_match(&code) {
         let multiply = |found: &regex::Captures<'_>| {
             found[2].split(',').map(|item| format!("{}{}", &found[1], item.trim())).collect::<Vec<_>>().join(",")
         };
-        code = group.replace_all(&code, multiply).into_owned();
+        code = GROUP.replace_all(&code, multiply).into_owned();
     }
-    path.find_iter(&code).map(|found| found.as_str().split("::").map(str::to_owned).collect()).collect()
+    PATH.find_iter(&code).map(|found| found.as_str().split("::").map(str::to_owned).collect()).collect()
 }
 
 /// The module that defines what `path` names in the module `from`, through any re-exports.
@@ -51,7 +53,9 @@ fn definer(modules: &BTreeMap<Name, String>, from: &Name, path: &[String]) -> Op
             _ if modules.contains_key(&child) => module = child,
             _ if index == 0 => return None,
             _ => {
-                let uses = modules[&module].split(';').filter(|statement| statement.contains("use "));
+                let uses = modules[&module]
+                    .split(';')
+                    .filter(|statement| statement.contains("use ") && statement.contains(part));
                 let source = uses.flat_map(paths).find(|used| used.last() == Some(part));
                 return source.map_or(Some(module.clone()), |used| definer(modules, &module, &used));
             }
