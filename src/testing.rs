@@ -28,6 +28,8 @@ pub fn row(route: &str, state: State, time: Millis) -> Row {
         state_may_be_older: false,
         stale: false,
         trigger: None,
+        diagnosis: None,
+        backend: None,
         evidence: Vec::new(),
         figures: Figures::default(),
         burstiest_instance: None,

@@ -11,7 +11,7 @@ use super::mesh_depth;
 use super::route::Route;
 use super::tuning::Tuning;
 use super::window::Details;
-use crate::model::{Histogram, Learned, Millis, Observation, RouteId, RouteProfile, Snapshot, Span};
+use crate::model::{Histogram, Learned, Millis, Observation, RouteId, RouteProfile, Signals, Snapshot, Span};
 
 #[derive(Debug)]
 pub struct Engine {
@@ -89,6 +89,24 @@ impl Engine {
             requests.push(time, details, self.tuning.window);
             requests.serving_instances = instances.max(1);
         }
+    }
+
+    /// Takes what the route's workload has shown. Every route of a workload is given the same, at the same step.
+    pub fn observe_signals(&mut self, id: &RouteId, signals: &Signals) {
+        if let Some(route) = self.routes.get_mut(id) {
+            route.signals = Some(Box::new(signals.clone()));
+        }
+    }
+
+    /// The routes in trouble, whose signals are wanted scrape by scrape. For the others, one span every five minutes
+    /// will do.
+    pub fn wants_close_signals(&self) -> impl Iterator<Item = &RouteId> {
+        let is_troubled = |route: &Route| {
+            route.memory.is_failing()
+                || route.warning.stands()
+                || route.timeline.ticks.back().is_some_and(|tick| tick.failing || !tick.calm)
+        };
+        self.routes.iter().filter(move |(_, route)| is_troubled(route)).map(|(id, _)| id)
     }
 
     pub fn forget(&mut self, id: &RouteId) {

@@ -14,11 +14,13 @@ use super::symptoms::Reading;
 use super::tuning::Tuning;
 use super::window::{Requests, Split, Window};
 use crate::model::evidence::NoVerdict;
-use crate::model::{Advice, Estimate, Evidence, Figure, Figures, Millis, Row, State};
+use crate::model::{
+    Advice, Backend, Certainty, Diagnosis, Estimate, Evidence, Figure, Figures, Mechanism, Millis, Row, State,
+};
 
 pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tuning: &Tuning) -> Row {
     let Measured { reading, has_new_data, details, .. } = measured;
-    let Route { profile, timeline, service_timer, requests, memory, warning, limit, learner, .. } = route;
+    let Route { profile, timeline, service_timer, requests, memory, warning, limit, learner, signals, .. } = route;
     let (window, mut figures) = (Window { now, tuning, profile, timeline }, Figures::default());
 
     let (verdict, advice) = match &reading {
@@ -53,6 +55,15 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
         state_may_be_older: age.may_be_older,
         stale: reading.as_ref().is_err_and(NoVerdict::is_out_of_sight),
         trigger: verdict.trigger,
+        diagnosis: match verdict.state {
+            State::SustainingFailure => Some(Mechanism::ClientRetries),
+            State::Degraded => Some(Mechanism::SlowBackend),
+            _ => None,
+        }
+        .map(|mechanism| Box::new(Diagnosis::new(mechanism, Certainty::Suspected))),
+        backend: signals.as_ref().map(|signals| {
+            Box::new(Backend { workload: signals.workload.clone(), replicas: signals.replicas, bottleneck: None })
+        }),
         evidence: verdict.evidence,
         advice,
         figures,

@@ -10,6 +10,8 @@ mod baseline;
 
 mod symptoms;
 
+mod sizing;
+
 mod believe;
 
 mod diagnose;
@@ -39,6 +41,7 @@ mod tuning;
 pub use self::figures::LogSummary;
 pub use self::fleet::Engine;
 pub use self::memory::Memory;
+pub use self::sizing::{Bound, Supply, Usage};
 pub use self::symptoms::FAILING_SHARE;
 pub use self::tuning::Tuning;
 pub use self::window::{Details, stale_after};

@@ -7,7 +7,7 @@ use super::margin::Warning;
 use super::memory::Memory;
 use super::remedy::Limit;
 use super::window::{Requests, ServiceTimer, Timeline, Variability};
-use crate::model::{Millis, Observation, RouteProfile, Workers};
+use crate::model::{Millis, Observation, RouteProfile, Signals, Workers};
 
 #[derive(Debug, Default)]
 pub struct Route {
@@ -16,6 +16,7 @@ pub struct Route {
     pub service_timer: ServiceTimer,
     /// Where the source is a log.
     pub requests: Option<Requests>,
+    pub signals: Option<Box<Signals>>,
     /// As it was last worked out.
     pub variability: Variability,
     pub memory: Memory,

@@ -113,6 +113,7 @@ impl Tally {
             arrivals: attempts.arrivals,
             outcomes: attempts.outcomes,
             retries: self.counts.retries,
+            ejections: None,
             in_flight: self.counts.in_flight,
             queue_depth: self.queue_depth,
             replicas: self.replicas,

@@ -1,6 +1,7 @@
 //! The words that every layer shares: what goes into the engine and what comes out.
 
 mod advice;
+mod diagnosis;
 pub mod evidence;
 mod figure;
 mod handle;
@@ -13,11 +14,13 @@ mod route;
 mod sample;
 mod selector;
 mod shard;
+mod signals;
 pub mod time;
 mod verdict;
 pub mod words;
 
 pub use advice::{Advice, Lever, RefillStep};
+pub use diagnosis::{Certainty, Check, Diagnosis, Mechanism};
 pub use evidence::Evidence;
 pub use figure::{Estimate, Figure, Figures, Provenance, Z_90, rounded};
 pub use handle::{ConfigHandle, GatewayKind};
@@ -29,5 +32,6 @@ pub use route::{RouteId, RouteProfile, RouteSettings, Workers};
 pub use sample::{Sample, Series, Sink, is_plain_name, is_replica_label};
 pub use selector::{Choice, Matcher, Selector};
 pub use shard::Shard;
+pub use signals::{Autoscaler, Backend, Bottleneck, Cache, Replicas, Resource, Restarts, Signals};
 pub use time::{Millis, Span};
 pub use verdict::{GatewayVerdict, Row, Snapshot, State, Trigger};

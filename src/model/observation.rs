@@ -1,4 +1,4 @@
-//! The engine's only input.
+//! What a gateway saw: the engine's main input.
 
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub struct Observation {
     pub outcomes: Option<Outcomes>,
     /// Attempts that the gateway itself repeated.
     pub retries: Option<f64>,
+    /// Times that the gateway took a backend out of service, for failing its checks or its requests.
+    pub ejections: Option<f64>,
     /// At the span's end, as are `queue_depth` and `replicas`.
     pub in_flight: Option<f64>,
     pub queue_depth: Option<f64>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::{Advice, Evidence, Figures, Learned, Millis, RouteId, RouteProfile};
+use super::{Advice, Backend, Diagnosis, Evidence, Figures, Learned, Millis, RouteId, RouteProfile};
 
 /// Ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,6 +69,9 @@ pub struct Row {
     /// Whether the state is unknown for want of fresh data.
     pub stale: bool,
     pub trigger: Option<Trigger>,
+    pub diagnosis: Option<Box<Diagnosis>>,
+    /// Where signals are read.
+    pub backend: Option<Box<Backend>>,
     pub evidence: Vec<Evidence>,
     pub advice: Option<Advice>,
     pub figures: Figures,
@@ -127,6 +130,8 @@ impl Snapshot {
             state_may_be_older: false,
             stale: true,
             trigger: None,
+            diagnosis: None,
+            backend: None,
             evidence: vec![reason.clone()],
             figures: Figures::default(),
             burstiest_instance: None,

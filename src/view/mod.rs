@@ -4,6 +4,7 @@ mod axis;
 mod changes;
 mod contract;
 pub mod defence;
+pub mod diagnosis;
 pub mod evidence;
 mod filter;
 mod incidents;

@@ -80,7 +80,7 @@ fn imports() -> Vec<(Name, Name)> {
 fn no_files_import_each_other_in_a_circle_and_no_layer_or_stage_uses_a_later_one() {
     const LAYERS: &str =
         "model stats theory engine source ingest logs simulate pipeline view notify config doctor daemon cli";
-    const STAGES: &str = "tuning streak window baseline symptoms believe diagnose incident margin remedy figures learn \
+    const STAGES: &str = "tuning streak window baseline symptoms sizing believe diagnose incident margin remedy figures learn \
                           memory route measure judge mesh_depth fleet";
     let imports = imports();
     let is = |name: &Name, written: &str| name.join("::") == written;

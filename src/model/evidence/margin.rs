@@ -54,3 +54,12 @@ pub enum Stall {
     Never,
     OverSeconds(f64),
 }
+
+/// Why the signals give no capacity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoCapacity {
+    /// No CPU limit is set on the container that does the work, and no pool's size is exported.
+    NoLimit,
+    /// What it uses is too little, or has been watched too briefly, to tell from idling.
+    TooLittleUse,
+}

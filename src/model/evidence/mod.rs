@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use self::doubt::Doubt;
 pub use self::failure::{CapacitySource, Ceiling, Loop, NoLoop, Recovery, Symptom};
-pub use self::margin::{Distance, Sign, Stall};
+pub use self::margin::{Distance, NoCapacity, Sign, Stall};
 pub use self::no_verdict::NoVerdict;
 use super::route::RouteProfile;
 use super::time::Millis;

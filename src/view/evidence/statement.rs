@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::rounded;
+use crate::model::{Mechanism, rounded};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Statement {
@@ -11,11 +11,16 @@ pub struct Statement {
     pub observed: Option<f64>,
     pub threshold: Option<f64>,
     pub sentence: String,
+    /// The mechanism that it speaks for, or against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supports: Option<Mechanism>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refutes: Option<Mechanism>,
 }
 
 impl Statement {
     pub(super) fn new(id: &'static str, sentence: impl Into<String>) -> Self {
-        Self { id, observed: None, threshold: None, sentence: sentence.into() }
+        Self { id, observed: None, threshold: None, sentence: sentence.into(), supports: None, refutes: None }
     }
 
     pub(super) fn observing(self, observed: impl Into<Option<f64>>) -> Self {

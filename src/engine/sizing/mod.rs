@@ -1,0 +1,10 @@
+//! Capacity by the utilization law: what a request uses of each resource, against what there is of it.
+//!
+//! It needs no load test, but gives an upper bound, since a limit that nothing exports may come first.
+
+mod idle;
+mod supply;
+mod usage;
+
+pub use self::supply::{Bound, Supply};
+pub use self::usage::Usage;
