@@ -41,7 +41,7 @@ mod tuning;
 pub use self::figures::LogSummary;
 pub use self::fleet::Engine;
 pub use self::memory::Memory;
-pub use self::sizing::{Bound, Supply, Usage};
+pub use self::sizing::{Bound, CpuUse, Supply, Usage};
 pub use self::symptoms::FAILING_SHARE;
 pub use self::tuning::Tuning;
 pub use self::window::{Details, stale_after};

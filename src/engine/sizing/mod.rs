@@ -3,8 +3,11 @@
 //! It needs no load test, but gives an upper bound, since a limit that nothing exports may come first.
 
 mod idle;
+mod meter;
 mod supply;
+#[cfg(test)]
+mod tests;
 mod usage;
 
-pub use self::supply::{Bound, Supply};
+pub use self::supply::{Bound, CpuUse, Supply};
 pub use self::usage::Usage;

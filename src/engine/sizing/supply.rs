@@ -43,3 +43,20 @@ impl Supply {
         self.bounds.iter().min_by(|one, other| one.rate_at(replicas).total_cmp(&other.rate_at(replicas)))
     }
 }
+
+/// What a pod burns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CpuUse {
+    pub idle_cores: f64,
+    pub seconds_per_request: f64,
+}
+
+impl CpuUse {
+    pub fn cores_at(self, rate: f64) -> f64 {
+        self.idle_cores + self.seconds_per_request * rate
+    }
+
+    pub fn rate_at(self, cores: f64) -> f64 {
+        (cores - self.idle_cores) / self.seconds_per_request
+    }
+}

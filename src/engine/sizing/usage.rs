@@ -1,28 +1,12 @@
-//! What requests cost a workload: `capacity = rate × (allowed − idle) / (used − idle)`, for each resource.
+//! A workload's capacity: the rate at which each of its resources would run out.
 //!
-//! Rate and use are those of the last few minutes, so a costlier release shows at once, and work that does not come
-//! through a gateway counts against the capacity. Only the idle use comes from hours of them. A resource gives no
-//! bound while it has no limit, or while its use is too small to tell from idling.
+//! There is none while the resource that does the work has no limit, or while the fullest one cannot be sized.
 
-use std::sync::Arc;
-
-use super::idle::IdleUse;
-use super::supply::{Bound, Supply};
+use super::meter::Meter;
+use super::supply::{Bound, CpuUse, Supply};
 use crate::model::evidence::NoCapacity;
 use crate::model::time::seconds;
 use crate::model::{Bottleneck, Resource, Signals};
-
-/// The means fade over this long. Readings of a gauge are noisy, and are averaged for longer.
-const MEAN_SECONDS: f64 = 180.0;
-const SAMPLED_MEAN_SECONDS: f64 = 900.0;
-/// Until it has been watched for this long, scrapes out of phase may show other traffic than the gateway's.
-const MIN_SECONDS: f64 = 120.0;
-/// The cost of a request is not quite the same at another load, as a share.
-const LINEARITY_ERROR: f64 = 0.05;
-/// A bound with a larger standard error, as a share, is not worth having.
-const MAX_ERROR: f64 = 0.3;
-/// A bound this many times the present rate says nothing: some other limit will come first.
-const MAX_EXTRAPOLATION: f64 = 50.0;
 
 /// One workload's.
 #[derive(Clone, Debug, Default)]
@@ -31,129 +15,67 @@ pub struct Usage {
     replicas: f64,
 }
 
-/// One resource's. Its means are kept as sums over time, for each holder or, if it is shared, for all of them.
-#[derive(Clone, Debug)]
-struct Meter {
-    kind: Bottleneck,
-    name: Arc<str>,
-    is_shared: bool,
-    allowed: Option<f64>,
-    seconds: f64,
-    requests: f64,
-    use_seconds: f64,
-    /// All holders' requests, and the readings of a gauge, on which the means rest.
-    counted: f64,
-    readings: Option<f64>,
-    idle: IdleUse,
-}
-
 impl Usage {
     /// Takes in a calm span, during which all the workload's routes together gave it `rate` requests a second.
     pub fn learn(&mut self, signals: &Signals, rate: f64) {
+        let seconds = seconds(signals.span.length());
         let own = signals.resources.iter().filter(|one| !one.is_shared).map(|one| one.holders).fold(1.0, f64::max);
-        self.replicas = signals.replicas.map_or(own, |replicas| replicas.ready.max(1.0));
-        let mut known = std::mem::take(&mut self.meters);
-        let meter = |resource: &Resource| {
-            let place = known.iter().position(|meter| meter.kind == resource.kind && meter.name == resource.name);
-            let mut meter = place.map_or_else(|| Meter::new(resource), |place| known.swap_remove(place));
-            meter.add(resource, seconds(signals.span.length()), rate, self.replicas);
-            meter
-        };
-        self.meters = signals.resources.iter().map(meter).collect();
-        // An exporter that misses a scrape has not lost its pool.
-        self.meters.extend(known.into_iter().filter_map(|meter| meter.faded(seconds(signals.span.length()))));
+        let ready = signals.replicas.map_or(own, |replicas| replicas.ready);
+        let pods = signals.replicas.and_then(|replicas| replicas.wanted).unwrap_or(ready).max(ready);
+        if !(seconds > 0.0 && ready >= 1.0 && (0.0..f64::INFINITY).contains(&rate)) {
+            return;
+        }
+        self.replicas = ready;
+        self.meters.retain_mut(|meter| meter.is_kept_after(seconds));
+        for resource in signals.resources.iter().filter(|one| one.used.is_finite()) {
+            let meter = self.meter(resource);
+            if signals.replicas.is_some_and(|replicas| replicas.is_rolling_out) {
+                meter.note_rollout();
+            }
+            meter.add(resource, seconds, rate, ready, pods);
+        }
     }
 
+    fn meter(&mut self, resource: &Resource) -> &mut Meter {
+        let place = self.meters.iter().position(|meter| meter.measures(resource)).unwrap_or_else(|| {
+            self.meters.reserve_exact(1);
+            self.meters.push(Meter::new(resource));
+            self.meters.len() - 1
+        });
+        &mut self.meters[place]
+    }
+
+    /// At what requests have cost in the last few minutes, so that a costlier release shows at once.
     pub fn supply(&self) -> Result<Supply, NoCapacity> {
+        self.supply_by(Meter::present_bound)
+    }
+
+    /// At what they have cost over hours, unless they have just become dearer.
+    pub fn usual_supply(&self) -> Result<Supply, NoCapacity> {
+        self.supply_by(Meter::usual_bound)
+    }
+
+    fn supply_by(&self, bound: fn(&Meter) -> Option<Bound>) -> Result<Supply, NoCapacity> {
         // A sidecar's limit says nothing of a workload whose real work is done in a container that has none.
-        let cpus = self.meters.iter().filter(|meter| meter.kind == Bottleneck::Cpu);
-        let is_cpu_limited =
-            cpus.max_by(|a, b| a.used().total_cmp(&b.used())).is_some_and(|busiest| busiest.allowed.is_some());
-        let limited = || {
-            self.meters
-                .iter()
-                .filter(|meter| meter.allowed.is_some() && (meter.kind != Bottleneck::Cpu || is_cpu_limited))
-        };
-        let bounds: Vec<Bound> = limited().filter_map(Meter::bound).collect();
-        // If the fullest resource cannot be sized, the others' bounds would overstate the capacity.
+        let is_cpu_limited = self.cpus().max_by(|a, b| a.busy().total_cmp(&b.busy())).is_some_and(Meter::is_limited);
+        let counts = |meter: &&Meter| meter.is_limited() && (meter.kind != Bottleneck::Cpu || is_cpu_limited);
+        let limited = || self.meters.iter().filter(counts);
         let fullest = limited().max_by(|a, b| a.fullness().total_cmp(&b.fullness())).ok_or(NoCapacity::NoLimit)?;
-        match fullest.bound() {
-            Some(_) => Ok(Supply { bounds, replicas: self.replicas }),
-            None => Err(NoCapacity::TooLittleUse),
-        }
-    }
-}
-
-impl Meter {
-    fn new(resource: &Resource) -> Self {
-        Self {
-            kind: resource.kind,
-            name: resource.name.clone(),
-            is_shared: resource.is_shared,
-            allowed: None,
-            seconds: 0.0,
-            requests: 0.0,
-            use_seconds: 0.0,
-            counted: 0.0,
-            readings: None,
-            idle: IdleUse::default(),
-        }
+        // Without that one, the others' bounds would overstate the capacity.
+        bound(fullest).ok_or(NoCapacity::TooLittleUse)?;
+        Ok(Supply { bounds: limited().filter_map(bound).collect(), replicas: self.replicas })
     }
 
-    fn fade(&mut self, seconds: f64) {
-        let kept = (-seconds / if self.readings.is_some() { SAMPLED_MEAN_SECONDS } else { MEAN_SECONDS }).exp();
-        let sums = [&mut self.seconds, &mut self.requests, &mut self.use_seconds, &mut self.counted];
-        sums.into_iter().chain(&mut self.readings).for_each(|sum| *sum *= kept);
+    /// Of a whole pod, with or without limits, as an autoscaler sees it.
+    pub fn cpu_use(&self) -> Option<CpuUse> {
+        let sum = |a: CpuUse, b: CpuUse| CpuUse {
+            idle_cores: a.idle_cores + b.idle_cores,
+            seconds_per_request: a.seconds_per_request + b.seconds_per_request,
+        };
+        self.cpus().map(Meter::as_cpu).reduce(sum).filter(|pod| pod.seconds_per_request.is_normal())
     }
 
-    fn faded(mut self, seconds: f64) -> Option<Self> {
-        self.fade(seconds);
-        (self.seconds >= MIN_SECONDS / 2.0).then_some(self)
-    }
-
-    fn add(&mut self, resource: &Resource, seconds: f64, rate: f64, replicas: f64) {
-        /// Few exporters are scraped less often, and a long span holds a reading for each scrape.
-        const SCRAPE_SECONDS: f64 = 30.0;
-        let (holders, sharers) = if self.is_shared { (1.0, 1.0) } else { (resource.holders.max(1.0), replicas) };
-        let (each_rate, each_used) = (rate / sharers, resource.used / holders);
-        self.fade(seconds);
-        self.allowed = resource.allowed.map(|allowed| allowed / holders).filter(|&allowed| allowed > 0.0);
-        self.seconds += seconds;
-        self.requests += each_rate * seconds;
-        self.use_seconds += each_used * seconds;
-        self.counted += rate * seconds;
-        let readings = holders * (seconds / SCRAPE_SECONDS).max(1.0);
-        self.readings = resource.is_sampled.then(|| self.readings.unwrap_or(0.0) + readings);
-        self.idle.add(seconds, each_rate, each_used);
-    }
-
-    fn used(&self) -> f64 {
-        self.use_seconds / self.seconds
-    }
-
-    /// The share of what requests could use that they do.
-    fn fullness(&self) -> f64 {
-        let idle = self.idle.estimate(self.kind, self.used()).value;
-        self.allowed.map_or(0.0, |allowed| (self.used() - idle) / (allowed - idle).max(f64::MIN_POSITIVE))
-    }
-
-    fn bound(&self) -> Option<Bound> {
-        let (allowed, idle) = (self.allowed?, self.idle.estimate(self.kind, self.used()));
-        let (room, busy) = (allowed - idle.value, self.used() - idle.value);
-        // Each reading of a gauge is about a Poisson count.
-        let by_sampling = self.readings.map_or(0.0, |readings| (self.used() / readings).sqrt() / busy);
-        let by_idling = idle.error * (1.0 / busy - 1.0 / room).abs();
-        let error = by_idling.hypot(by_sampling).hypot(self.counted.sqrt().recip()).hypot(LINEARITY_ERROR);
-        let is_sound =
-            self.seconds >= MIN_SECONDS && room > 0.0 && room <= MAX_EXTRAPOLATION * busy && error <= MAX_ERROR;
-        is_sound.then(|| Bound {
-            kind: self.kind,
-            name: self.name.clone(),
-            rate: self.requests / self.seconds * room / busy,
-            error,
-            is_shared: self.is_shared,
-            allowed,
-            idle: idle.value,
-        })
+    fn cpus(&self) -> impl Iterator<Item = &Meter> {
+        self.meters.iter().filter(|meter| meter.kind == Bottleneck::Cpu)
     }
 }
