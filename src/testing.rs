@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::config::{Layer, Question};
-use crate::model::{Figures, Learned, Millis, RouteId, RouteProfile, Row, State};
+use crate::model::{
+    Autoscaler, Backend, Bottleneck, Certainty, Check, Diagnosis, Figures, Learned, Mechanism, Millis, Replicas,
+    RouteId, RouteProfile, Row, State,
+};
 use proptest::test_runner::{Config, RngSeed};
 
 #[track_caller]
@@ -38,6 +41,28 @@ pub fn row(route: &str, state: State, time: Millis) -> Row {
         advice: None,
         learned: Learned::default(),
     }
+}
+
+/// A failing row, in the state that goes with the diagnosis.
+pub fn diagnosed(route: &str, diagnosis: Diagnosis) -> Row {
+    let state = if diagnosis.mechanism.is_loop() { State::SustainingFailure } else { State::Degraded };
+    Row { diagnosis: Some(Box::new(diagnosis)), ..row(route, state, 0) }
+}
+
+/// A row with every part of a diagnosis and of a backend. It is held by `culprit`, and starves `victim`.
+pub fn with_everything(route: &str) -> Row {
+    let diagnosis = Diagnosis {
+        alternatives: vec![Mechanism::Contention, Mechanism::Overload],
+        alongside: Some(Mechanism::SlowBackend),
+        check: Some(Check::Experiment),
+        held_by: Some(row("culprit", State::Degraded, 0).profile),
+        starves: vec![row("victim", State::Degraded, 0).profile],
+        ..Diagnosis::new(Mechanism::ClientRetries, Certainty::Suspected)
+    };
+    let autoscaler = Some(Autoscaler { most_replicas: 8.0, target_cores: None });
+    let replicas = Some(Replicas { ready: 2.0, wanted: Some(3.0), is_rolling_out: false, autoscaler });
+    let backend = Backend { workload: "shop/web".into(), replicas, bottleneck: Some(Bottleneck::ConnectionPool) };
+    Row { backend: Some(Box::new(backend)), ..diagnosed(route, diagnosis) }
 }
 
 #[track_caller]

@@ -1,10 +1,10 @@
-//! What the daemon logs: each change of state with its evidence, and each problem once.
+//! What the daemon logs: each change of state or diagnosis with its evidence, and each problem once.
 
 use std::collections::HashSet;
 
 use crate::model::words::{count, printable};
 use crate::model::{RouteId, Snapshot, State};
-use crate::view::{Change, Changes, prose};
+use crate::view::{Change, Changes, Standing, prose};
 
 #[derive(Debug, Default)]
 pub struct Log {
@@ -32,15 +32,17 @@ impl Log {
                 } else {
                     format!("{} ->", from.map_or("new", State::name))
                 },
-                row.state.name(),
+                Standing::of(row),
                 prose::reasons(row).join(" ")
             );
             let RouteId { scope, gateway, route } = &row.profile.id;
             let (previous_state, state) = (from.map(State::name), row.state.name());
+            let mechanism = row.diagnosis.as_ref().map(|found| found.mechanism.name());
+            let certainty = row.diagnosis.as_ref().map(|found| found.certainty.name());
             // The level of an event is a constant.
             macro_rules! log_at {
                 ($level:ident) => {
-                    tracing::$level!(scope, gateway, route, previous_state, state, "{message}")
+                    tracing::$level!(scope, gateway, route, previous_state, state, mechanism, certainty, "{message}")
                 };
             }
             match (from, row.state) {

@@ -8,9 +8,11 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::rate_limit;
 use super::snippet::Snippet;
 use super::trail::{Point, TRACKED};
-use super::{Filter, evidence, prose};
+use super::{Filter, diagnosis, evidence, prose};
 use crate::model::time::SECOND;
-use crate::model::{Advice, Figure, Figures, Lever, Provenance, RefillStep, Row, Snapshot, State, Trigger};
+use crate::model::{
+    Advice, Backend, Diagnosis, Figure, Figures, Lever, Provenance, RefillStep, Row, Snapshot, State, Trigger,
+};
 
 pub struct RowJson<'a>(pub &'a Row);
 
@@ -29,6 +31,8 @@ impl Serialize for RowJson<'_> {
         map.serialize_entry("state_since", &(row.state_since / SECOND))?;
         map.serialize_entry("state_may_be_older", &row.state_may_be_older)?;
         map.serialize_entry("trigger", &row.trigger.map(Trigger::name))?;
+        write_diagnosis(&mut map, row.diagnosis.as_deref())?;
+        write_backend(&mut map, row.backend.as_deref())?;
         map.serialize_entry("evidence", &row.evidence.iter().map(evidence::describe).collect::<Vec<_>>())?;
         map.serialize_entry("advice", &row.advice.as_ref().map(AdviceJson::new))?;
         for &figure in Figure::ALL {
@@ -41,21 +45,51 @@ impl Serialize for RowJson<'_> {
     }
 }
 
-#[derive(serde::Serialize)]
-struct AdviceJson<'a> {
-    refill: &'a [RefillStep],
-    levers: Vec<LeverJson>,
+fn write_diagnosis<M: SerializeMap>(map: &mut M, found: Option<&Diagnosis>) -> Result<(), M::Error> {
+    let check =
+        found.and_then(|found| Some(Worded { id: found.check?.id(), sentence: diagnosis::check(found)?.into() }));
+    let starved = found.iter().flat_map(|found| &found.starves).map(|victim| &victim.id.route);
+    map.serialize_entry("mechanism", &found.map(|found| found.mechanism))?;
+    map.serialize_entry("alternatives", found.map_or(&[][..], |found| &found.alternatives))?;
+    map.serialize_entry("alongside", &found.and_then(|found| found.alongside))?;
+    map.serialize_entry("certainty", &found.map(|found| found.certainty.name()))?;
+    map.serialize_entry("check", &check)?;
+    map.serialize_entry("held_by", &found.and_then(|found| Some(&found.held_by.as_ref()?.id.route)))?;
+    map.serialize_entry("starves", &starved.collect::<Vec<_>>())
+}
+
+fn write_backend<M: SerializeMap>(map: &mut M, backend: Option<&Backend>) -> Result<(), M::Error> {
+    #[derive(serde::Serialize)]
+    struct ReplicasJson {
+        ready: f64,
+        wanted: Option<f64>,
+        most: Option<f64>,
+    }
+    let replicas = backend.and_then(|backend| backend.replicas).map(|replicas| ReplicasJson {
+        ready: replicas.ready,
+        wanted: replicas.wanted,
+        most: replicas.autoscaler.map(|autoscaler| autoscaler.most_replicas),
+    });
+    map.serialize_entry("workload", &backend.map(|backend| &backend.workload))?;
+    map.serialize_entry("replicas", &replicas)?;
+    map.serialize_entry("bottleneck", &backend.and_then(|backend| backend.bottleneck))
 }
 
 #[derive(serde::Serialize)]
-struct LeverJson {
+struct AdviceJson<'a> {
+    refill: &'a [RefillStep],
+    levers: Vec<Worded>,
+}
+
+#[derive(serde::Serialize)]
+struct Worded {
     id: &'static str,
     sentence: String,
 }
 
 impl<'a> AdviceJson<'a> {
     fn new(Advice { refill, levers }: &'a Advice) -> Self {
-        let worded = |&lever: &Lever| LeverJson { id: lever.id(), sentence: evidence::lever(lever) };
+        let worded = |&lever: &Lever| Worded { id: lever.id(), sentence: evidence::lever(lever) };
         Self { refill, levers: levers.iter().map(worded).collect() }
     }
 }
@@ -168,5 +202,29 @@ impl Serialize for Point {
             map.serialize_entry(figure.name(), &self.value(figure).and_then(crate::model::rounded))?;
         }
         map.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json, to_value};
+
+    use super::*;
+    use crate::testing::{row, with_everything};
+
+    #[test]
+    fn a_row_has_its_diagnosis_and_its_backend_or_else_nulls() {
+        let [full, bare] =
+            [with_everything("cart"), row("cart", State::Healthy, 0)].map(|row| to_value(RowJson(&row)).unwrap());
+        let expected = json!({
+            "mechanism": "client_retries", "alternatives": ["contention", "overload"], "alongside": "slow_backend",
+            "certainty": "suspected", "held_by": "culprit", "starves": ["victim"], "workload": "shop/web",
+            "replicas": {"ready": 2.0, "wanted": 3.0, "most": 8.0}, "bottleneck": "connection_pool",
+        });
+        for (field, value) in expected.as_object().unwrap() {
+            assert_eq!(&full[field], value, "{field}");
+            assert_eq!(bare.get(field), Some(&if value.is_array() { json!([]) } else { Value::Null }), "{field}");
+        }
+        assert_eq!((&full["check"]["id"], bare.get("check")), (&json!("cut_and_refill"), Some(&Value::Null)));
     }
 }

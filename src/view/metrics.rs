@@ -12,7 +12,9 @@ use prometheus_client::registry::Registry;
 use serde::Deserialize;
 
 use crate::model::time::seconds;
-use crate::model::{Evidence, Figure, GatewayVerdict, Lesson, Millis, Row, Shard, Snapshot, State, rounded};
+use crate::model::{
+    Check, Evidence, Figure, GatewayVerdict, Lesson, Mechanism, Millis, Row, Shard, Snapshot, State, rounded,
+};
 use crate::theory::cycles::Answer;
 use crate::theory::cycles::mesh::{Mesh, meshes};
 
@@ -110,6 +112,7 @@ type Labels<'a> = Vec<(&'a str, &'a str)>;
 impl Collector for Page {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         self.encode_routes(&mut encoder)?;
+        self.encode_diagnoses(&mut encoder)?;
         self.encode_lessons(&mut encoder)?;
         self.encode_gateways(&mut encoder)?;
         self.encode_meshes(&mut encoder)
@@ -126,19 +129,51 @@ impl Page {
         gauge(encoder, "route_state_since_timestamp_seconds", "When the route entered its present state", since)?;
         let stale = rows().filter(|row| row.stale).map(|row| (route_labels(row), 1.0));
         gauge(encoder, "route_stale", "1 while the state is unknown for want of fresh data", stale)?;
-        let marked = |row, label, value| ([route_labels(row), vec![(label, value)]].concat(), 1.0);
-        let triggers = rows().filter_map(|row| Some(marked(row, "trigger", row.trigger?.name())));
+        let triggers = rows().filter_map(|row| Some(marked(row, &[("trigger", row.trigger?.name())])));
         gauge(encoder, "route_trigger", "While failing, 1 for whether the outside cause goes on", triggers)?;
-        let levers = rows().filter_map(|row| Some(marked(row, "lever", row.advice.as_ref()?.levers.first()?.id())));
+        let levers =
+            rows().filter_map(|row| Some(marked(row, &[("lever", row.advice.as_ref()?.levers.first()?.id())])));
         gauge(encoder, "route_lever", "While failing, 1 for the lever that fits the evidence best", levers)?;
         let Export { figures, only_troubled } = &self.export;
+        let shown = || rows().filter(|row| !only_troubled || row.state < State::Healthy);
         let is_exported = |&&figure: &&Figure| figures.as_ref().is_none_or(|names| names.contains(&FigureName(figure)));
+        let bottlenecks = shown()
+            .filter(|_| is_exported(&&Figure::CapacityRate))
+            .filter_map(|row| Some(marked(row, &[("bottleneck", row.backend.as_ref()?.bottleneck?.name())])));
+        gauge(encoder, "route_bottleneck", "1 for the resource that sets the capacity", bottlenecks)?;
         Figure::ALL.iter().filter(is_exported).try_for_each(|&figure| {
-            let known = rows()
-                .filter(|row| !only_troubled || row.state < State::Healthy)
-                .filter_map(|row| row.figures.value(figure).map(|value| (route_labels(row), value)));
+            let known = shown().filter_map(|row| row.figures.value(figure).map(|value| (route_labels(row), value)));
             gauge(encoder, &format!("route_{}", figure.name()), figure.help(), known)
         })
+    }
+
+    fn encode_diagnoses(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
+        let failing = || self.snapshot.rows.iter().filter_map(|row| Some((row, row.diagnosis.as_deref()?)));
+        let mechanisms = failing().map(|(row, found)| {
+            let labels = [
+                ("mechanism", found.mechanism.name()),
+                ("certainty", found.certainty.name()),
+                ("alongside", found.alongside.map_or("", Mechanism::name)),
+                ("next_check", found.check.map_or("", Check::id)),
+            ];
+            marked(row, &labels)
+        });
+        gauge(encoder, "route_mechanism", "While failing, 1 for the best explanation", mechanisms)?;
+        let alternatives = failing().flat_map(|(row, found)| {
+            let ranked = found.alternatives.iter().zip(1..);
+            ranked.map(move |(other, rank)| (marked(row, &[("mechanism", other.name())]).0, f64::from(rank)))
+        });
+        gauge(
+            encoder,
+            "route_alternative",
+            "The rank of each other explanation, from 1 for the likeliest",
+            alternatives,
+        )?;
+        let victims = failing().filter_map(|(row, found)| {
+            let culprit = &found.held_by.as_ref()?.id;
+            Some(marked(row, &[("held_by", &culprit.route), ("held_by_gateway", &culprit.gateway)]))
+        });
+        gauge(encoder, "route_held_by", "1 for the route whose failure starves this one", victims)
     }
 
     fn encode_lessons(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
@@ -318,6 +353,13 @@ fn encode_value(encoder: &mut prometheus_client::encoding::MetricEncoder<'_>, va
     if value == (value as i64) as f64 { encoder.encode_gauge(&(value as i64)) } else { encoder.encode_gauge(&value) }
 }
 
+/// A sample of 1 that says what it has to say in labels. Empty ones are left out.
+fn marked<'a>(row: &'a Row, more: &[(&'a str, &'a str)]) -> (Labels<'a>, f64) {
+    let mut labels = route_labels(row);
+    labels.extend(more.iter().filter(|(_, value)| !value.is_empty()));
+    (labels, 1.0)
+}
+
 fn per_state(labels: Labels<'_>, values: [f64; State::ALL.len()]) -> impl Iterator<Item = (Labels<'_>, f64)> {
     State::ALL
         .into_iter()
@@ -345,6 +387,33 @@ pub fn route_labels(row: &Row) -> Labels<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{row, with_everything};
+
+    /// The samples besides those of its state.
+    fn samples(row: Row, export: Export) -> Vec<String> {
+        let mut page = String::new();
+        write_verdicts(&mut page, Arc::new(Snapshot { time: 0, rows: vec![row] }), export, Shard::default()).unwrap();
+        let lines = page.lines().filter_map(|line| line.strip_prefix("separatrix_route_"));
+        let lines = lines.filter(|line| !line.starts_with("state"));
+        lines.map(|line| line.replace(r#"gateway="edge",route="cart","#, "")).collect()
+    }
+
+    #[test]
+    fn a_diagnosis_is_exported_only_while_failing_and_a_bottleneck_with_the_capacity() {
+        let expected = [
+            r#"bottleneck{bottleneck="connection_pool"} 1"#,
+            r#"mechanism{mechanism="client_retries",certainty="suspected",alongside="slow_backend",next_check="cut_and_refill"} 1"#,
+            r#"alternative{mechanism="contention"} 1"#,
+            r#"alternative{mechanism="overload"} 2"#,
+            r#"held_by{held_by="culprit",held_by_gateway="edge"} 1"#,
+        ];
+        let failing = with_everything("cart");
+        let healthy = Row { backend: failing.backend.clone(), ..row("cart", State::Healthy, 0) };
+        assert_eq!(samples(failing.clone(), Export::default()), expected);
+        assert_eq!(samples(failing, Export { figures: Some(Vec::new()), only_troubled: true }), expected[1..]);
+        assert_eq!(samples(healthy.clone(), Export::default()), expected[..1]);
+        assert!(samples(healthy, Export { figures: None, only_troubled: true }).is_empty());
+    }
 
     #[test]
     fn the_manual_lists_every_figure_and_lesson() {

@@ -19,7 +19,7 @@ pub mod text;
 mod trail;
 pub mod what_if;
 
-pub use self::changes::{Change, Changes};
+pub use self::changes::{Change, Changes, Standing};
 pub use self::contract::{Contract, Ruling};
 pub use self::filter::{Filter, link_to_pool, link_to_route};
 pub use self::incidents::IncidentLog;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::Change;
 use super::prose::{or_earlier, reasons};
+use super::{Change, Standing};
 use crate::model::time::to_text;
 use crate::model::words::{duration, number, percent, printable, rate};
 use crate::model::{Figure, Figures, Row, State};
@@ -11,7 +11,7 @@ use crate::model::{Figure, Figures, Row, State};
 /// One entry of a timeline.
 pub fn change(out: &mut impl Write, Change { from, row }: &Change<'_>) -> io::Result<()> {
     let from = from.filter(|&from| from != row.state).map(|from| format!("{} -> ", from.name())).unwrap_or_default();
-    writeln!(out, "{}  {}: {from}{}", to_text(row.time), row.profile.id, row.state.name())?;
+    writeln!(out, "{}  {}: {from}{}", to_text(row.time), row.profile.id, Standing::of(row))?;
     reasons(row).iter().try_for_each(|reason| writeln!(out, "    {reason}"))
 }
 
@@ -81,7 +81,7 @@ fn troubles(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
             out,
             "\n{}: {} since {}{}",
             row.profile.id,
-            row.state.name(),
+            Standing::of(row),
             to_text(row.state_since),
             or_earlier(row)
         )?;
