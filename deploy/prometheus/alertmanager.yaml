@@ -1,4 +1,4 @@
-# An example: each team gets its own routes' alerts, only `critical` wakes anyone, and one trouble is told once.
+# An example: each team gets its own routes' alerts, only a loop wakes anyone, and it wakes them once.
 # The receivers deliver nowhere until you give them an integration.
 route:
   receiver: platform-chat
@@ -20,6 +20,13 @@ route:
           group_by: [alertname, cluster, scope, gateway, route, pool, route_namespace, team]
           group_wait: 10s
           group_interval: 30s
+    # A team that is woken only once a loop is confirmed. While it is suspected, the page goes to its chat.
+    - matchers: [team="reports"]
+      receiver: reports-chat
+      routes:
+        - <<: *page
+          matchers: [alertname="SeparatrixLoopConfirmed"]
+          receiver: reports-pager
     # A storm on a route that no team has claimed must still wake someone.
     - <<: *page
       receiver: platform-pager
@@ -45,3 +52,5 @@ receivers:
   - name: platform-pager
   - name: payments-chat
   - name: payments-pager
+  - name: reports-chat
+  - name: reports-pager

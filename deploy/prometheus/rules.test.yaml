@@ -25,6 +25,7 @@ tests:
       - {series: 'separatrix_route_admit_rate_per_instance{gateway="edge", route="shop/cart", instance="a"}', values: 1950x2}
       - {series: 'separatrix_route_hold_seconds{gateway="edge", route="shop/cart", instance="a"}', values: 60x2}
       - {series: 'separatrix_route_trigger{trigger="ended", gateway="edge", route="shop/cart", instance="a"}', values: 1x2}
+      - {series: 'separatrix_route_mechanism{mechanism="client_retries", certainty="confirmed", gateway="edge", route="shop/cart", route_namespace="shop", team="payments", instance="a"}', values: _ 1 1}
       - {series: 'separatrix_route_lever{lever="retry_budget", gateway="edge", route="shop/cart", instance="a"}', values: 1x2}
     alert_rule_test:
       - {eval_time: 0m, alertname: SeparatrixSustainingFailure}
@@ -33,11 +34,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, gateway: edge, route: shop/cart, route_namespace: shop, namespace: shop, team: payments}
             exp_annotations:
-              summary: shop/cart on edge went into a failure that does not end by itself.
+              summary: "shop/cart on edge went into a failure that does not end by itself: a retry storm from its clients."
               description: |-
-                shop/cart on edge is failing, and would stay down if the cause went away. Attempts: 12346/s. Goodput: 0.51/s. Capacity: 6000/s. Attempts per request: 3. The cause has ended.
+                shop/cart on edge is failing, and would stay down if the cause went away. Confirmed: a retry storm from its clients. Attempts: 12346/s. Goodput: 0.51/s. Capacity: 6000/s. Attempts per request: 3. The cause has ended.
                 To drain the queue, admit at most 3900/s (1950/s per gateway instance) for at least 60 s.
                 Give retries a budget, with backoff and jitter.
+                A restart will not help: the retries fill the queue again at once.
+                Runbook: http://localhost:9797/runbooks#client_retries
               page_url: http://localhost:9797/?scope=&gateway=edge&route=shop%2Fcart
               runbook_url: http://localhost:9797/runbooks#separatrixsustainingfailure
     promql_expr_test:
@@ -45,7 +48,7 @@ tests:
         expr: route:separatrix_verdict:max
         exp_samples:
           - labels: route:separatrix_verdict:max{gateway="edge", route="shop/cart", route_namespace="shop", namespace="shop", team="payments"}
-            value: 4
+            value: 5
 
   - name: a page lasts through recovering, degraded, unknown and an outage of the daemon, and ends on a good verdict
     interval: 1m
@@ -63,9 +66,9 @@ tests:
           - exp_labels: {severity: critical, gateway: g, route: r}
             exp_annotations:
               <<: &page_for_r
-                summary: r on g went into a failure that does not end by itself.
-                page_url: http://localhost:9797/?scope=&gateway=g&route=r
-                runbook_url: http://localhost:9797/runbooks#separatrixsustainingfailure
+                summary: r on g may be in a failure that does not end by itself.
+                page_url: &url_of_r http://localhost:9797/?scope=&gateway=g&route=r
+                runbook_url: &page_runbook http://localhost:9797/runbooks#separatrixsustainingfailure
               description: r on g is serving again. Keep the limit, and raise it in steps.
       - eval_time: 599m
         alertname: SeparatrixSustainingFailure
@@ -102,6 +105,148 @@ tests:
       - eval_time: 370m
         expr: *firing
         exp_samples: [{labels: '{alertname="SeparatrixNearEdge", route="near"}', value: 1}]
+
+  - name: a new diagnosis rewords the page, and a confirmation fires beside it until the route is well
+    interval: 1m
+    input_series:
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="r"}', values: 1x5 0x4 1}
+      - {series: 'separatrix_route_state{state="degraded", gateway="g", route="r"}', values: 0x5 1 0x4}
+      - {series: 'separatrix_route_state{state="healthy", gateway="g", route="r"}', values: 0x8 1 1 0}
+      - {series: 'separatrix_route_mechanism{mechanism="backlog", certainty="suspected", gateway="g", route="r", alongside="slow_backend", next_check="wait"}', values: 1 1 stale _x8 1}
+      - {series: 'separatrix_route_mechanism{mechanism="cold_cache", certainty="confirmed", gateway="g", route="r"}', values: _ _ 1 1 stale}
+      - {series: 'separatrix_route_mechanism{mechanism="cold_cache", certainty="suspected", gateway="g", route="r"}', values: _x4 1 1 stale}
+      - {series: 'separatrix_route_mechanism{mechanism="outage", certainty="confirmed", gateway="g", route="r"}', values: _x6 1 stale}
+      - {series: 'separatrix_route_alternative{mechanism="cold_cache", gateway="g", route="r"}', values: 2 2 stale}
+      - {series: 'separatrix_route_alternative{mechanism="outage", gateway="g", route="r"}', values: 1 1 stale}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: SeparatrixLoopConfirmed}
+      - eval_time: 1m
+        alertname: SeparatrixSustainingFailure
+        exp_alerts:
+          - exp_labels: {severity: critical, gateway: g, route: r}
+            exp_annotations:
+              summary: "r on g may be in a failure that does not end by itself: probably a backlog of dead requests."
+              description: |-
+                r on g is failing, and might stay down if the cause went away. Suspected: a backlog of dead requests. Not ruled out: an outage; a cold cache. Also at work: a slow backend or dependency. Limit first, then mend that.
+                The next minute or two should settle it.
+                Runbook: http://localhost:9797/runbooks#backlog
+              runbook_url: *page_runbook
+              page_url: *url_of_r
+      - eval_time: 4m
+        alertname: SeparatrixLoopConfirmed
+        exp_alerts:
+          - exp_labels: {severity: warning, gateway: g, route: r}
+            exp_annotations:
+              summary: "r on g is confirmed to be held down by a loop: probably a cold cache."
+              description: |-
+                r on g is failing, and might stay down if the cause went away. Suspected: a cold cache.
+                Runbook: http://localhost:9797/runbooks#cold_cache
+              runbook_url: http://localhost:9797/runbooks#separatrixloopconfirmed
+              page_url: *url_of_r
+      - eval_time: 8m
+        alertname: SeparatrixSustainingFailure
+        exp_alerts:
+          - exp_labels: {severity: critical, gateway: g, route: r}
+            exp_annotations:
+              summary: r on g went into a failure that does not end by itself.
+              description: *no_verdict
+              runbook_url: *page_runbook
+              page_url: *url_of_r
+    promql_expr_test:
+      # One series each, with no break. The next storm starts as a suspicion again.
+      - eval_time: 11m
+        expr: count_over_time(ALERTS{alertstate="firing", route="r"}[1d])
+        exp_samples:
+          - {labels: '{alertname="SeparatrixSustainingFailure", alertstate="firing", severity="critical", gateway="g", route="r"}', value: 10}
+          - {labels: '{alertname="SeparatrixLoopConfirmed", alertstate="firing", severity="warning", gateway="g", route="r"}', value: 7}
+
+  - name: a starved route is named in its culprit's page and only warned of, until it outlasts the culprit
+    interval: 1m
+    input_series:
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="r"}', values: 1x9 0x9}
+      - {series: 'separatrix_route_state{state="recovering", gateway="g", route="r"}', values: 0x9 1x9}
+      - {series: 'separatrix_route_mechanism{mechanism="cold_cache", certainty="suspected", gateway="g", route="r"}', values: 1x9 stale}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="v"}', values: 1x19}
+      - {series: 'separatrix_route_mechanism{mechanism="cold_cache", certainty="confirmed", gateway="g", route="v"}', values: 1x19}
+      - {series: 'separatrix_route_held_by{held_by="r", held_by_gateway="g", gateway="g", route="v"}', values: 1 1 stale 1x6 stale}
+      - {series: 'separatrix_route_state{state="degraded", gateway="g", route="w"}', values: 1x9 0x9}
+      - {series: 'separatrix_route_mechanism{mechanism="outage", certainty="suspected", gateway="g", route="w"}', values: 1x9 stale}
+      - {series: 'separatrix_route_held_by{held_by="r", held_by_gateway="g", gateway="g", route="w"}', values: 1x9 stale}
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: SeparatrixSustainingFailure
+        exp_alerts:
+          - exp_labels: {severity: critical, gateway: g, route: r}
+            exp_annotations:
+              summary: "r on g may be in a failure that does not end by itself: probably a cold cache."
+              description: |-
+                r on g is failing, and might stay down if the cause went away. Suspected: a cold cache. It starves v, w.
+                Runbook: http://localhost:9797/runbooks#cold_cache
+              runbook_url: *page_runbook
+              page_url: *url_of_r
+    promql_expr_test:
+      - eval_time: 11m
+        expr: route:separatrix_page:covered{route="v"}
+        exp_samples: [{labels: 'route:separatrix_page:covered{gateway="g", route="v"}', value: 1}]
+      - eval_time: 11m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="SeparatrixSustainingFailure", route="r"}', value: 1}
+          - {labels: '{alertname="SeparatrixDegraded", route="v"}', value: 1}
+          - {labels: '{alertname="SeparatrixDegraded", route="w"}', value: 1}
+      - eval_time: 13m
+        expr: &paged group by (scope, route) (ALERTS{alertname="SeparatrixSustainingFailure"})
+        exp_samples: [{labels: '{route="r"}', value: 1}, {labels: '{route="v"}', value: 1}]
+
+  - name: a starved route pages if its culprit does not, and keeps a page that it already has
+    interval: 1m
+    input_series:
+      - {series: 'separatrix_route_state{state="degraded", gateway="g", route="r"}', values: 1x9}
+      - {series: 'separatrix_route_mechanism{mechanism="outage", certainty="suspected", gateway="g", route="r"}', values: 1x9}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="by a warning"}', values: 1x9}
+      - {series: 'separatrix_route_held_by{held_by="r", held_by_gateway="g", gateway="g", route="by a warning"}', values: 1x9}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="one"}', values: 1x9}
+      - {series: 'separatrix_route_mechanism{mechanism="backlog", certainty="suspected", gateway="g", route="one"}', values: 1x9}
+      - {series: 'separatrix_route_held_by{held_by="other", held_by_gateway="g", gateway="g", route="one"}', values: 1x9}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="other"}', values: 1x9}
+      - {series: 'separatrix_route_mechanism{mechanism="backlog", certainty="suspected", gateway="g", route="other"}', values: 1x9}
+      - {series: 'separatrix_route_held_by{held_by="one", held_by_gateway="g", gateway="g", route="other"}', values: 1x9}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="culprit"}', values: 1x9}
+      - {series: 'separatrix_route_mechanism{mechanism="backlog", certainty="suspected", gateway="g", route="culprit"}', values: 1x9}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="earlier"}', values: 1x9}
+      - {series: 'separatrix_route_mechanism{mechanism="backlog", certainty="suspected", gateway="g", route="earlier"}', values: 1x9}
+      - {series: 'separatrix_route_held_by{held_by="culprit", held_by_gateway="g", gateway="g", route="earlier"}', values: _ 1x8}
+      - {series: 'separatrix_route_state{state="sustaining_failure", gateway="g", route="elsewhere", scope="eu"}', values: 1x9}
+      - {series: 'separatrix_route_held_by{held_by="culprit", held_by_gateway="g", gateway="g", route="elsewhere", scope="eu"}', values: 1x9}
+    promql_expr_test:
+      - eval_time: 9m
+        expr: *paged
+        exp_samples:
+          - {labels: '{route="by a warning"}', value: 1}
+          - {labels: '{route="one"}', value: 1}
+          - {labels: '{route="other"}', value: 1}
+          - {labels: '{route="culprit"}', value: 1}
+          - {labels: '{route="earlier"}', value: 1}
+          - {labels: '{scope="eu", route="elsewhere"}', value: 1}
+
+  - name: a suspected plain failure promises nothing, and names the route that starves it
+    interval: 1m
+    input_series:
+      - {series: 'separatrix_route_state{state="degraded", gateway="g", route="r"}', values: 1x5}
+      - {series: 'separatrix_route_mechanism{mechanism="outage", certainty="suspected", gateway="g", route="r"}', values: 1x5}
+      - {series: 'separatrix_route_held_by{held_by="db", held_by_gateway="g", gateway="g", route="r"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: SeparatrixDegraded
+        exp_alerts:
+          - exp_labels: {severity: warning, gateway: g, route: r}
+            exp_annotations:
+              summary: "r on g is failing: probably an outage."
+              description: |-
+                r on g is failing, and no loop is seen to hold it down, but one is not ruled out. Suspected: an outage. It is starved by db on g: start there.
+                Runbook: http://localhost:9797/runbooks#outage
+              runbook_url: http://localhost:9797/runbooks#separatrixdegraded
+              page_url: *url_of_r
 
   - name: a replica that disagrees cannot end a page while the other misses a scrape, or is still recovering
     interval: 1m
@@ -161,7 +306,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, scope: eu, pool: a&b, team: x}
             exp_annotations:
-              summary: Pool a&b in eu went into a failure that does not end by itself.
+              summary: Pool a&b in eu may be in a failure that does not end by itself.
               description: |-
                 1 on g is failing, and would stay down if the cause went away. The pool's capacity: 80/s.
 
@@ -217,7 +362,7 @@ tests:
           - exp_labels: {severity: critical, scope: a b, gateway: "{{ 1 }}%s", route: '"}\d.*''&x=#é'}
             exp_annotations:
               summary: |-
-                "}\d.*'&x=#é on {{ 1 }}%s in a b went into a failure that does not end by itself.
+                "}\d.*'&x=#é on {{ 1 }}%s in a b may be in a failure that does not end by itself.
               description: |-
                 "}\d.*'&x=#é on {{ 1 }}%s is failing, and would stay down if the cause went away. Attempts: 40/s.
               page_url: http://localhost:9797/?scope=a+b&gateway=%7B%7B+1+%7D%7D%25s&route=%22%7D%5Cd.%2A%27%26x%3D%23%C3%A9

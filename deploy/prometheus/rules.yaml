@@ -2,7 +2,22 @@
 groups:
   - name: separatrix-page
     rules:
+      # The routes whose page is left to the route that starves them. That one must be in a loop and starved by none,
+      # so that it has a page. The ranges ride out a lost scrape, and give a route 3m to come back once it is let go.
+      - record: route:separatrix_page:covered
+        expr: |-
+          group by (scope, cluster, gateway, route) (
+            last_over_time(separatrix_route_held_by[3m])
+            and on (scope, cluster, held_by_gateway, held_by) label_replace(label_replace(
+              group by (scope, cluster, gateway, route) (
+                last_over_time(separatrix_route_mechanism{mechanism=~"client_retries|gateway_retries|backlog|cold_cache|ejection|contention"}[3m])
+                unless on (scope, cluster, gateway, route) last_over_time(separatrix_route_held_by[3m])
+              ),
+            "held_by_gateway", "$1", "gateway", "(?s)(.*)"), "held_by", "$1", "route", "(?s)(.*)")
+          )
+
       # The worst verdict of any replica. A route that none can judge has no series.
+      # 5 is a confirmed loop and 4 any other. A loop whose page is covered counts as a plain failure, 3.
       # A storm counts for 3m after its replica was last scraped, so that one lost scrape cannot end a page.
       # A route with a scope drops `cluster`, which only says where the daemon runs. The copy keeps replicas apart.
       - record: route:separatrix_verdict:max
@@ -11,7 +26,11 @@ groups:
             # The labels that alerts carry. Add your routes' own here, and nowhere else.
             max by (scope, cluster, gateway, route, route_namespace, pool, team) (
               label_replace(label_replace(
-                   4 * (last_over_time(separatrix_route_state{state="sustaining_failure"}[3m]) == 1)
+                (
+                     5 * separatrix_route_mechanism{mechanism=~"client_retries|gateway_retries|backlog|cold_cache|ejection|contention", certainty="confirmed"}
+                  or 4 * (last_over_time(separatrix_route_state{state="sustaining_failure"}[3m]) == 1)
+                ) unless on (scope, cluster, gateway, route) route:separatrix_page:covered
+                or 3 * separatrix_route_mechanism
                 or 3 * (separatrix_route_state{state="degraded"} == 1)
                 or 2 * (separatrix_route_state{state="recovering"} == 1)
                 or 1 * (separatrix_route_state{state="near_separatrix"} == 1)
@@ -20,29 +39,79 @@ groups:
             ),
           "namespace", "$1", "route_namespace", "(.*)")
 
-      # 1 from a storm until the route is well, and then one 0. Nothing is written without a verdict, so the last
-      # sample stands for 6h: longer than a monitoring outage should last, and yet a deleted route goes quiet.
+      # 1 from a storm, 2 from its confirmation, and one 0 once the route is well. Nothing is written without a verdict,
+      # so the last sample stands for 6h: longer than a monitoring outage should last, and yet a deleted route goes quiet.
       # The match leaves out the owner, so that a page still ends if the route changes hands meanwhile.
       - record: route:separatrix_storm:open
         expr: |-
-          sgn(route:separatrix_verdict:max == 4)
+          2 * sgn(route:separatrix_verdict:max == 5)
           or
-            (last_over_time(route:separatrix_storm:open[6h]) == 1)
+            (last_over_time(route:separatrix_storm:open[6h]) > 0)
           * on (scope, cluster, gateway, route) group_left ()
             (max by (scope, cluster, gateway, route) (route:separatrix_verdict:max) >= bool 2)
+          or sgn(route:separatrix_verdict:max == 4)
 
-      # No `for`: the daemon has already waited to be sure.
+      # No `for`: the daemon has already waited. The diagnosis is in no label, or a change in it would page again.
       - alert: SeparatrixSustainingFailure
         expr: |-
-          max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) == 1)
-          or last_over_time(route:separatrix_storm:open{pool=""}[6h]) == 1
+          max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) > 0)
+          or last_over_time(route:separatrix_storm:open{pool=""}[6h]) > 0
         labels:
           severity: critical
         annotations:
-          summary: "{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} went into a failure that does not end by itself."
+          summary: |-
+            {{- $scope := printf "scope=%q" $labels.scope }}
+            {{- if not $labels.scope }}{{ $scope = printf "scope='',cluster=%q" $labels.cluster }}{{ end }}
+            {{- $all := printf "%s,gateway=%q,route=%q" $scope $labels.gateway $labels.route }}
+            {{- with $labels.pool }}{{ $all = printf "%s,pool=%q" $scope . }}{{ end }}
+            {{- $mechanism := "" }}
+            {{- with query (printf "separatrix_route_mechanism{%s,mechanism=~'client_retries|gateway_retries|backlog|cold_cache|ejection|contention'}" $all) }}
+              {{- $found := sortByLabel "mechanism" . | sortByLabel "certainty" | first }}{{ $name := $found.Labels.mechanism }}
+              {{- $mechanism = or (and (eq $found.Labels.certainty "confirmed") ": ") ": probably " }}
+              {{- if eq $name "backlog" }}{{ $mechanism = print $mechanism "a backlog of dead requests" }}{{ end }}
+              {{- if eq $name "client_retries" }}{{ $mechanism = print $mechanism "a retry storm from its clients" }}{{ end }}
+              {{- if eq $name "cold_cache" }}{{ $mechanism = print $mechanism "a cold cache" }}{{ end }}
+              {{- if eq $name "contention" }}{{ $mechanism = print $mechanism "contention under load" }}{{ end }}
+              {{- if eq $name "ejection" }}{{ $mechanism = print $mechanism "a restart or ejection loop" }}{{ end }}
+              {{- if eq $name "gateway_retries" }}{{ $mechanism = print $mechanism "a retry storm from the gateway" }}{{ end }}
+              {{- if eq $name "outage" }}{{ $mechanism = print $mechanism "an outage" }}{{ end }}
+              {{- if eq $name "overload" }}{{ $mechanism = print $mechanism "more demand than capacity" }}{{ end }}
+              {{- if eq $name "slow_backend" }}{{ $mechanism = print $mechanism "a slow backend or dependency" }}{{ end }}
+            {{- end -}}
+            {{ if gt $value 1.0 }}{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} went into a failure that does not end by itself{{ $mechanism }}.{{ else }}{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} may be in a failure that does not end by itself{{ $mechanism }}.{{ end }}
           runbook_url: "http://localhost:9797/runbooks#separatrixsustainingfailure"
           description: &description |-
             {{- define "number" }}{{ $n := first . | value }}{{ printf (or (and (lt $n 10.0) "%.2g") "%.0f") $n }}{{ end }}
+            {{- define "titles" }}
+              {{- if eq . "backlog" }}a backlog of dead requests{{ end }}
+              {{- if eq . "client_retries" }}a retry storm from its clients{{ end }}
+              {{- if eq . "cold_cache" }}a cold cache{{ end }}
+              {{- if eq . "contention" }}contention under load{{ end }}
+              {{- if eq . "ejection" }}a restart or ejection loop{{ end }}
+              {{- if eq . "gateway_retries" }}a retry storm from the gateway{{ end }}
+              {{- if eq . "outage" }}an outage{{ end }}
+              {{- if eq . "overload" }}more demand than capacity{{ end }}
+              {{- if eq . "slow_backend" }}a slow backend or dependency{{ end }}
+            {{- end }}
+            {{- define "checks" }}
+              {{- if eq . "backend_effort" }}To be sure, look at the backend's CPU. In a loop it works flat out; waiting on a dependency, it idles.{{ end }}
+              {{- if eq . "cut_and_refill" }}To be sure, cut load and refill it in steps. A route that then stays up was held by a loop.{{ end }}
+              {{- if eq . "hit_ratio" }}To be sure, look at the cache's hit ratio. A cold cache's fell before latency rose.{{ end }}
+              {{- if eq . "restarts" }}To be sure, see whether replicas keep restarting or leaving the gateway, or left just once.{{ end }}
+              {{- if eq . "source_of_attempts" }}To be sure, see whether the extra attempts come from the same clients, retrying, or from new ones.{{ end }}
+              {{- if eq . "wait" }}The next minute or two should settle it.{{ end }}
+            {{- end }}
+            {{- define "futile" }}
+              {{- if eq . "backlog" }}A longer queue or timeout will not help: it only holds more dead work.{{ end }}
+              {{- if eq . "client_retries" }}A restart will not help: the retries fill the queue again at once.{{ end }}
+              {{- if eq . "cold_cache" }}More replicas or a restart will not help: they start cold, and the store is the limit.{{ end }}
+              {{- if eq . "contention" }}More threads or connections will not help: they add to the contention.{{ end }}
+              {{- if eq . "ejection" }}A restart will not help: each replica that comes back takes the whole load, and falls.{{ end }}
+              {{- if eq . "gateway_retries" }}A restart will not help: the retries fill the queue again at once.{{ end }}
+              {{- if eq . "outage" }}Shedding load will not cure it.{{ end }}
+              {{- if eq . "overload" }}A restart will not help: it takes capacity away.{{ end }}
+              {{- if eq . "slow_backend" }}Shedding load or more replicas will not cure it.{{ end }}
+            {{- end }}
             {{- $scope := printf "scope=%q" $labels.scope }}
             {{- if not $labels.scope }}{{ $scope = printf "scope='',cluster=%q" $labels.cluster }}{{ end }}
             {{- $all := printf "%s,gateway=%q,route=%q" $scope $labels.gateway $labels.route }}
@@ -53,11 +122,26 @@ groups:
             {{- range $index, $route := $routes }}{{ if lt $index 3 }}
               {{- $one := printf "{%s,gateway=%q,route=%q,instance=%q}" $scope .Labels.gateway .Labels.route .Labels.instance }}
               {{- $state := .Labels.state }}
+              {{- $found := "" }}{{ $doubted := false }}
+              {{- if ge .Value 3.0 }}{{ with query (print "separatrix_route_mechanism" $one) }}
+                {{- $found = (first .).Labels }}{{ $doubted = eq $found.certainty "suspected" }}
+              {{- end }}{{ end }}
               {{- if $index }}{{ "\n\n" }}{{ end }}{{ .Labels.route }} on {{ .Labels.gateway }}
-              {{- if eq $state "sustaining_failure" }} is failing, and would stay down if the cause went away.
-              {{- else if eq $state "degraded" }} is failing, and no loop is seen to hold it down.
+              {{- if eq $state "sustaining_failure" }} is failing, and {{ if $doubted }}might{{ else }}would{{ end }} stay down if the cause went away.
+              {{- else if eq $state "degraded" }} is failing, and no loop is seen to hold it down{{ if $doubted }}, but one is not ruled out{{ end }}.
               {{- else if eq $state "recovering" }} is serving again. Keep the limit, and raise it in steps.
               {{- else }} is serving, but near the edge. Add capacity or cut load.{{ end }}
+              {{- with $found }} {{ title .certainty }}: {{ template "titles" .mechanism }}.
+                {{- with query (print "sort(separatrix_route_alternative" $one ")") }} Not ruled out:
+                  {{- range $rank, $other := . }}{{ if $rank }};{{ end }} {{ template "titles" .Labels.mechanism }}{{ end }}.
+                {{- end }}
+                {{- with .alongside }} Also at work: {{ template "titles" . }}. Limit first, then mend that.{{ end }}
+                {{- with query (print "separatrix_route_held_by" $one) }}{{ with (first .).Labels }} It is starved by {{ .held_by }} on {{ .held_by_gateway }}: start there.{{ end }}{{ end }}
+                {{- with query (printf "group by (route) (separatrix_route_held_by{%s,held_by_gateway=%q,held_by=%q})" $scope .gateway .route) }} It starves
+                  {{- range $place, $victim := sortByLabel "route" . }}{{ if lt $place 10 }}{{ if $place }},{{ end }} {{ .Labels.route }}{{ end }}{{ end }}
+                  {{- if gt (len .) 10 }} and others, {{ len . }} in all{{ end }}.
+                {{- end }}
+              {{- end }}
               {{- with query (print "separatrix_route_arrival_rate" $one) }} Attempts: {{ template "number" . }}/s.{{ end }}
               {{- with query (print "separatrix_route_goodput_rate" $one) }} Goodput: {{ template "number" . }}/s.{{ end }}
               {{- with query (print "separatrix_route_capacity_rate" $one) }} {{ if $labels.pool }}The pool's capacity{{ else }}Capacity{{ end }}: {{ template "number" . }}/s.{{ end }}
@@ -80,6 +164,11 @@ groups:
                   {{- else if eq $lever "circuit_breaker" }}Mend the cause: shedding will not cure it. A circuit breaker would spare the backend.
                   {{- else if eq $lever "add_capacity" }}Fresh demand alone exceeds capacity: add workers, or keep a limit on.{{ end }}
                 {{- end }}
+                {{- with $found }}
+                  {{- if not (or $doubted .alongside) }}{{ "\n" }}{{ template "futile" .mechanism }}{{ end }}
+                  {{- with .next_check }}{{ "\n" }}{{ template "checks" . }}{{ end }}
+                  {{- "\n" }}Runbook: http://localhost:9797/runbooks#{{ .mechanism }}
+                {{- end }}
               {{- end }}
             {{- end }}{{ else -}}
               No replica has a fresh verdict of trouble. The alert stays until it is seen to be well, or for 6 hours without a verdict.
@@ -89,6 +178,38 @@ groups:
             http://localhost:9797/?scope={{ urlquery $labels.scope }}
             {{- with $labels.pool }}&pool={{ urlquery . }}
             {{- else }}&gateway={{ urlquery $labels.gateway }}&route={{ urlquery $labels.route }}{{ end }}
+
+      # Beside the page, for those who route a confirmed loop apart from a suspected one.
+      - alert: SeparatrixLoopConfirmed
+        expr: |-
+          max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) == 2)
+          or last_over_time(route:separatrix_storm:open{pool=""}[6h]) == 2
+        labels:
+          severity: warning
+        annotations:
+          summary: |-
+            {{- $scope := printf "scope=%q" $labels.scope }}
+            {{- if not $labels.scope }}{{ $scope = printf "scope='',cluster=%q" $labels.cluster }}{{ end }}
+            {{- $all := printf "%s,gateway=%q,route=%q" $scope $labels.gateway $labels.route }}
+            {{- with $labels.pool }}{{ $all = printf "%s,pool=%q" $scope . }}{{ end }}
+            {{- $mechanism := "" }}
+            {{- with query (printf "separatrix_route_mechanism{%s,mechanism=~'client_retries|gateway_retries|backlog|cold_cache|ejection|contention'}" $all) }}
+              {{- $found := sortByLabel "mechanism" . | sortByLabel "certainty" | first }}{{ $name := $found.Labels.mechanism }}
+              {{- $mechanism = or (and (eq $found.Labels.certainty "confirmed") ": ") ": probably " }}
+              {{- if eq $name "backlog" }}{{ $mechanism = print $mechanism "a backlog of dead requests" }}{{ end }}
+              {{- if eq $name "client_retries" }}{{ $mechanism = print $mechanism "a retry storm from its clients" }}{{ end }}
+              {{- if eq $name "cold_cache" }}{{ $mechanism = print $mechanism "a cold cache" }}{{ end }}
+              {{- if eq $name "contention" }}{{ $mechanism = print $mechanism "contention under load" }}{{ end }}
+              {{- if eq $name "ejection" }}{{ $mechanism = print $mechanism "a restart or ejection loop" }}{{ end }}
+              {{- if eq $name "gateway_retries" }}{{ $mechanism = print $mechanism "a retry storm from the gateway" }}{{ end }}
+              {{- if eq $name "outage" }}{{ $mechanism = print $mechanism "an outage" }}{{ end }}
+              {{- if eq $name "overload" }}{{ $mechanism = print $mechanism "more demand than capacity" }}{{ end }}
+              {{- if eq $name "slow_backend" }}{{ $mechanism = print $mechanism "a slow backend or dependency" }}{{ end }}
+            {{- end -}}
+            {{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} is confirmed to be held down by a loop{{ $mechanism }}.
+          runbook_url: "http://localhost:9797/runbooks#separatrixloopconfirmed"
+          description: *description
+          page_url: *page_url
 
   # A group of its own, so that a thousand warnings cannot hold up a page.
   - name: separatrix-warnings
@@ -120,7 +241,26 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} is failing."
+          summary: |-
+            {{- $scope := printf "scope=%q" $labels.scope }}
+            {{- if not $labels.scope }}{{ $scope = printf "scope='',cluster=%q" $labels.cluster }}{{ end }}
+            {{- $all := printf "%s,gateway=%q,route=%q" $scope $labels.gateway $labels.route }}
+            {{- with $labels.pool }}{{ $all = printf "%s,pool=%q" $scope . }}{{ end }}
+            {{- $mechanism := "" }}
+            {{- with query (printf "separatrix_route_mechanism{%s,mechanism=~'.+'}" $all) }}
+              {{- $found := sortByLabel "mechanism" . | sortByLabel "certainty" | first }}{{ $name := $found.Labels.mechanism }}
+              {{- $mechanism = or (and (eq $found.Labels.certainty "confirmed") ": ") ": probably " }}
+              {{- if eq $name "backlog" }}{{ $mechanism = print $mechanism "a backlog of dead requests" }}{{ end }}
+              {{- if eq $name "client_retries" }}{{ $mechanism = print $mechanism "a retry storm from its clients" }}{{ end }}
+              {{- if eq $name "cold_cache" }}{{ $mechanism = print $mechanism "a cold cache" }}{{ end }}
+              {{- if eq $name "contention" }}{{ $mechanism = print $mechanism "contention under load" }}{{ end }}
+              {{- if eq $name "ejection" }}{{ $mechanism = print $mechanism "a restart or ejection loop" }}{{ end }}
+              {{- if eq $name "gateway_retries" }}{{ $mechanism = print $mechanism "a retry storm from the gateway" }}{{ end }}
+              {{- if eq $name "outage" }}{{ $mechanism = print $mechanism "an outage" }}{{ end }}
+              {{- if eq $name "overload" }}{{ $mechanism = print $mechanism "more demand than capacity" }}{{ end }}
+              {{- if eq $name "slow_backend" }}{{ $mechanism = print $mechanism "a slow backend or dependency" }}{{ end }}
+            {{- end -}}
+            {{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }} is failing{{ $mechanism }}.
           runbook_url: "http://localhost:9797/runbooks#separatrixdegraded"
           description: *description
           page_url: *page_url

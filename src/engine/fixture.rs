@@ -6,6 +6,8 @@ use super::diagnose::Case;
 use super::symptoms::{Course, Latest, Pressure, Symptoms, Yardstick};
 use super::tuning::Tuning;
 use super::window::{Flow, Timeline, Window};
+use super::vitals::Vitals;
+use crate::model::evidence::CapacitySource;
 use crate::model::{Millis, Observation, Outcomes, RouteProfile, Span, Timing};
 
 const STEP_SECONDS: f64 = 15.0;
@@ -112,7 +114,8 @@ impl Failure {
             latest: &self.latest,
             baseline: Some(&BASELINE),
             pressure: Pressure::of(&self.latest, Some(&self.course), &self.traffic.yardstick()),
-            capacity: configured_capacity_rate.map(|rate| Capacity { rate, error: 0.0, is_learned: false }),
+            capacity: configured_capacity_rate.map(|rate| Capacity { rate, error: 0.0, source: CapacitySource::Configured }),
+            vitals: Vitals::default(),
         }
     }
 }

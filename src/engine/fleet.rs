@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::believe::{Pool, PoolLoad};
 use super::judge::judge;
-use super::measure::{Measured, measure};
+use super::measure::measure;
 use super::memory::Memory;
-use super::mesh_depth;
 use super::route::Route;
 use super::tuning::Tuning;
 use super::window::Details;
+use super::{mesh_depth, starvation, workloads};
 use crate::model::{Histogram, Learned, Millis, Observation, RouteId, RouteProfile, Signals, Snapshot, Span};
 
 #[derive(Debug)]
@@ -94,7 +94,7 @@ impl Engine {
     /// Takes what the route's workload has shown. Every route of a workload is given the same, at the same step.
     pub fn observe_signals(&mut self, id: &RouteId, signals: &Signals) {
         if let Some(route) = self.routes.get_mut(id) {
-            route.signals = Some(Box::new(signals.clone()));
+            route.memory.watch.get_or_insert_default().observe(signals);
         }
     }
 
@@ -132,27 +132,30 @@ impl Engine {
         self.routes.retain(|_, route| {
             route.is_withheld || route.last_seen().is_some_and(|seen| now - seen <= tuning.expire_after)
         });
-        // A pool's members are all measured before any is judged.
-        let pooled = self.routes.values_mut().filter(|route| route.profile.settings.pool.is_some());
-        let (profiles, members): (Vec<_>, Vec<_>) =
-            pooled.map(|route| (route.profile.clone(), measure(route, now, tuning))).unzip();
-        let mut totals: HashMap<_, PoolLoad> = HashMap::new();
-        for (profile, Measured { load, .. }) in profiles.iter().zip(&members) {
-            totals.entry(pool_key(profile)).and_modify(|total| *total = total.plus(*load)).or_insert(*load);
-        }
-        let pools: HashMap<_, _> = totals.into_iter().map(|(key, total)| (key, Pool::new(total))).collect();
+        workloads::learn(self.routes.values_mut().map(Box::as_mut), now, tuning);
 
-        let mut members = members.into_iter().zip(profiles.iter().map(|profile| pools[&pool_key(profile)]));
-        let row_of = |route: &mut Box<Route>| {
-            let (measured, pool) =
-                route.profile.settings.pool.as_ref().and_then(|_| members.next()).unwrap_or_else(|| {
-                    let alone = measure(route, now, tuning);
-                    let pool = Pool::new(alone.load);
-                    (alone, pool)
-                });
-            judge(route, measured, &pool, now, tuning)
+        // A pool's members are all measured before any is judged.
+        let numbers = workloads::pools(self.routes.values().map(Box::as_ref), now);
+        let (mut totals, mut members) = (HashMap::<_, PoolLoad>::new(), Vec::new());
+        for (route, number) in self.routes.values_mut().zip(&numbers).filter_map(|(route, &one)| Some((route, one?))) {
+            let measured = measure(route, now, tuning);
+            totals.entry(number).and_modify(|total| *total = total.plus(measured.load)).or_insert(measured.load);
+            members.push(measured);
+        }
+        let pools: HashMap<_, _> = totals.into_iter().map(|(number, total)| (number, Pool::new(total))).collect();
+
+        let mut members = members.into_iter();
+        let row_of = |(route, number): (&mut Box<Route>, Option<usize>)| {
+            let (measured, pool) = number.and_then(|number| Some((members.next()?, pools[&number]))).unwrap_or_else(|| {
+                let alone = measure(route, now, tuning);
+                let pool = Pool::new(alone.load);
+                (alone, pool)
+            });
+            let row = judge(route, measured, &pool, now, tuning);
+            (row, route.memory.incident.as_ref().map(|incident| incident.course.since))
         };
-        let mut rows: Vec<_> = self.routes.values_mut().map(row_of).collect();
+        let (mut rows, onsets): (Vec<_>, Vec<_>) = self.routes.values_mut().zip(numbers).map(row_of).unzip();
+        starvation::point_out(&mut rows, &onsets, tuning);
         mesh_depth::point_out(&mut rows);
         Snapshot { time: now, rows }
     }
@@ -172,8 +175,4 @@ impl Engine {
             route.adopt(memory);
         }
     }
-}
-
-fn pool_key(profile: &RouteProfile) -> (&str, Option<&str>) {
-    (&profile.id.scope, profile.settings.pool.as_deref())
 }

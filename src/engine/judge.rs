@@ -1,7 +1,7 @@
 //! The second pass of a step: from a route's reading and its pool to its row.
 
-use super::believe::{Beliefs, Pool};
-use super::diagnose::{Case, diagnose};
+use super::believe::{Beliefs, Limits, Pool};
+use super::diagnose::{Case, Weighing};
 use super::figures;
 use super::incident::{Stage, Verdict};
 use super::learn::Scene;
@@ -11,23 +11,30 @@ use super::memory::Memory;
 use super::remedy::{Limit, RecoveryPlan};
 use super::route::Route;
 use super::symptoms::Reading;
-use super::tuning::Tuning;
+use super::tuning::{LASTING_TIME, Tuning};
+use super::vitals::Watch;
 use super::window::{Requests, Split, Window};
-use crate::model::evidence::NoVerdict;
-use crate::model::{
-    Advice, Backend, Certainty, Diagnosis, Estimate, Evidence, Figure, Figures, Mechanism, Millis, Row, State,
-};
+use crate::model::evidence::{NoCapacity, NoVerdict};
+use crate::model::{Advice, Backend, Estimate, Evidence, Figure, Figures, Millis, Row, State};
 
 pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tuning: &Tuning) -> Row {
     let Measured { reading, has_new_data, details, .. } = measured;
-    let Route { profile, timeline, service_timer, requests, memory, warning, limit, learner, signals, .. } = route;
+    let Route { profile, timeline, service_timer, requests, memory, warning, limit, learner, .. } = route;
     let (window, mut figures) = (Window { now, tuning, profile, timeline }, Figures::default());
 
+    let replicas = memory.watch.as_ref().and_then(|watch| watch.latest(now)?.replicas);
+    if !memory.is_failing() && timeline.is_calm_since(window.ago(LASTING_TIME)) {
+        learner.rescale(replicas.map(|replicas| replicas.ready).or(timeline.replicas()), &mut memory.learned);
+    }
+
+    let mut bottleneck = None;
     let (verdict, advice) = match &reading {
         Err(reason) => (without_reading(window, reason, memory, &mut figures), None),
         Ok(reading) => {
             let course = memory.incident.as_ref().map(|incident| &incident.course);
-            let beliefs = memory.beliefs.weigh(window, reading, pool, &memory.learned, course);
+            let limits = memory.watch.as_ref().and_then(|watch| limits(watch, now, memory.is_failing()));
+            let beliefs = memory.beliefs.weigh(window, reading, pool, &memory.learned, limits, course);
+            bottleneck = beliefs.pool.bottleneck;
             let step = Step { window, reading, beliefs: &beliefs, requests: requests.as_ref(), has_new_data };
             let (mut verdict, advice) = match step.failure(memory, limit, &mut figures) {
                 Some(failure) => failure,
@@ -55,15 +62,9 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
         state_may_be_older: age.may_be_older,
         stale: reading.as_ref().is_err_and(NoVerdict::is_out_of_sight),
         trigger: verdict.trigger,
-        diagnosis: match verdict.state {
-            State::SustainingFailure => Some(Mechanism::ClientRetries),
-            State::Degraded => Some(Mechanism::SlowBackend),
-            _ => None,
-        }
-        .map(|mechanism| Box::new(Diagnosis::new(mechanism, Certainty::Suspected))),
-        backend: signals.as_ref().map(|signals| {
-            Box::new(Backend { workload: signals.workload.clone(), replicas: signals.replicas, bottleneck: None })
-        }),
+        diagnosis: verdict.diagnosis,
+        backend: (memory.watch.as_ref().and_then(|watch| watch.latest(now)))
+            .map(|signals| Box::new(Backend { workload: signals.workload.clone(), replicas, bottleneck })),
         evidence: verdict.evidence,
         advice,
         figures,
@@ -81,12 +82,22 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
     row
 }
 
+/// A failure is judged by what the backend could do with the replicas that it has lost, too.
+fn limits(watch: &Watch, now: Millis, is_failing: bool) -> Option<Limits> {
+    let supply = watch.supply(now).ok()?;
+    let ready = watch.latest(now)?.replicas.map_or(supply.replicas, |replicas| replicas.ready);
+    let replicas = if is_failing || ready < 1.0 { ready.max(supply.replicas) } else { ready };
+    let bound = supply.tightest(replicas)?;
+    let (rate, calm_rate) = (bound.rate_at(replicas), supply.rate_at(watch.usual_replicas().unwrap_or(replicas)));
+    Some(Limits { rate, calm_rate, error: bound.error, bottleneck: bound.kind })
+}
+
 fn without_reading(window: Window<'_>, reason: &NoVerdict, memory: &Memory, figures: &mut Figures) -> Verdict {
     if let Some(incident) = memory.incident.as_ref().filter(|one| one.lacks_backends())
         && reason.is_for_want_of_traffic()
     {
         figures.set(Figure::GoodputRate, Estimate::inferred(0.0));
-        return Verdict::without_backends(incident.stage);
+        return Verdict::without_backends(incident, window);
     }
     if !reason.is_out_of_sight() {
         figures::traffic::arrivals(&window.flow(), 1.0, figures);
@@ -113,6 +124,7 @@ impl Step<'_> {
         figures: &mut Figures,
     ) -> Option<(Verdict, Option<Advice>)> {
         let (Self { window, reading, beliefs, .. }, incident) = (*self, memory.incident.as_mut()?);
+        let by_gateway = memory.turnover.churn(window.ago(LASTING_TIME));
         let case = Case {
             window,
             course: incident.course,
@@ -120,28 +132,33 @@ impl Step<'_> {
             baseline: memory.calm.baseline(),
             pressure: beliefs.pool.total.pressure,
             capacity: beliefs.pool.capacity(),
+            vitals: memory.watch.as_deref().unwrap_or(&Watch::default()).vitals(window, incident.course.since, by_gateway),
         };
-        let finding = diagnose(&case);
-        if self.has_new_data && !incident.advance(&case, finding.found(), reading.bursts.is_some()) {
+        let weighing = Weighing::of(&case);
+        if self.has_new_data && !incident.advance(&case, &weighing, reading.bursts.is_some()) {
             memory.incident = None;
             return None;
         }
 
         figures::traffic::add(window, reading, true, figures);
-        if let Some(bursts) = reading.bursts.filter(|_| incident.stage == Stage::Failing) {
-            return Some((Verdict::in_bursts(&bursts, case.least_amplification()), None));
-        }
-        let verdict = Verdict::in_incident(incident, &case, finding);
+        let bursts = reading.bursts.filter(|_| incident.stage == Stage::Failing);
+        let verdict = match &bursts {
+            Some(bursts) => Verdict::in_bursts(bursts, incident, &case, &weighing),
+            None => Verdict::in_incident(incident, &case, &weighing),
+        };
         if verdict.state == State::Unknown {
             figures.set(Figure::GoodputRate, None);
             return Some((verdict, None));
         }
-        if incident.stage != Stage::Recovering {
+        if incident.stage != Stage::Recovering && bursts.is_none() {
             figures::failure::add(&case, figures);
         }
 
         let (split, timeout) = (Split::of_route(window, self.requests), beliefs.client_timeout.map(|one| one.value));
-        let plan = RecoveryPlan::new(&case, incident.stage, verdict.trigger, timeout, *limit, &split);
+        let plan = match verdict.diagnosis.as_deref().zip(verdict.trigger) {
+            Some(found) => RecoveryPlan::new(&case, incident.stage.held_by(), found, timeout, *limit, &split),
+            None => RecoveryPlan::refilling(&case, &split),
+        };
         *limit = plan.limit;
         if let Some(limit) = limit {
             figures::failure::add_limit(limit, case.recent().flow.attempt_rate(), &split, figures);
@@ -156,7 +173,9 @@ impl Step<'_> {
             figures.set(Figure::GoodputRate, None);
             return verdict;
         }
-        let signs = Signs { window, reading, calm: &memory.calm, beliefs, is_warned: warning.stands() };
+        let replicas = memory.watch.as_ref().and_then(|watch| watch.latest(window.now)?.replicas);
+        let can_grow = replicas.is_some_and(|now| now.autoscaler.is_some_and(|one| now.ready < one.most_replicas));
+        let signs = Signs { window, reading, calm: &memory.calm, beliefs, is_warned: warning.stands(), can_grow };
         let signal = warning.update(&signs);
         figures.set(Figure::TimeToEdge, signal.and_then(|signal| signal.seconds_left));
         Verdict::serving(&reading.shown, signal.map_or(&[], |signal| &signal.signs))
@@ -169,9 +188,21 @@ impl Step<'_> {
         figures::service::add(self.beliefs, memory.calm.load.as_ref(), timed_scv, seconds, is_steady, figures);
         let distance = margin::measure(self.beliefs, &memory.learned, verdict.state, figures);
         let doubts = self.beliefs.doubts.iter().copied().map(Evidence::Doubt);
-        let more = distance.map(Evidence::Distance).into_iter().chain(doubts);
+        verdict.evidence.extend(distance.map(Evidence::Distance));
+        if matches!(verdict.state, State::Healthy | State::NearSeparatrix) {
+            verdict.evidence.extend(self.sizing_facts(memory.watch.as_deref()));
+        }
+        verdict.evidence.extend(doubts);
         // A fleet's rows are kept until the next step, so they take no spare room.
-        verdict.evidence.reserve_exact(more.size_hint().0);
-        verdict.evidence.extend(more);
+        verdict.evidence.shrink_to_fit();
+    }
+
+    /// What it would not survive or, if nothing gives its size, what would.
+    fn sizing_facts(&self, watch: Option<&Watch>) -> impl Iterator<Item = Evidence> {
+        let (now, pool) = (self.window.now, &self.beliefs.pool);
+        let reason = watch.map_or(Some(NoCapacity::NoSignals), |watch| watch.supply(now).err());
+        let is_unsized = pool.total.size.is_none() && self.beliefs.doubts.is_empty() && self.requests.is_none();
+        let fragilities = watch.into_iter().flat_map(move |watch| margin::fragilities(self.beliefs, watch, now));
+        fragilities.map(Evidence::Fragile).chain(reason.filter(|_| is_unsized).map(Evidence::NoCapacity))
     }
 }

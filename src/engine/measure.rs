@@ -5,6 +5,7 @@ use super::incident::{self, Stage};
 use super::route::Route;
 use super::symptoms::{Latest, Pressure, Reading, Yardstick};
 use super::tuning::Tuning;
+use super::vitals::RollCall;
 use super::window::{self, Details, LatencyJitter, Levels, Variability, Window};
 use crate::model::evidence::NoVerdict;
 use crate::model::{Estimate, Millis};
@@ -24,7 +25,7 @@ pub struct Measured {
 macro_rules! yardstick {
     ($route:ident, $now:ident, $tuning:ident) => {{
         let (memory, baseline) = (&$route.memory, $route.memory.calm.baseline());
-        let may_be_limited = memory.incident.as_ref().is_some_and(|incident| incident.course.has_queued);
+        let may_be_limited = memory.incident.as_ref().is_some_and(|incident| incident.course.queued_at.is_some());
         Yardstick {
             window: Window { now: $now, tuning: $tuning, profile: &$route.profile, timeline: &$route.timeline },
             baseline,
@@ -43,6 +44,7 @@ pub fn measure(route: &mut Route, now: Millis, tuning: &Tuning) -> Measured {
 
     let latest = Latest::read(&yardstick!(route, now, tuning));
     follow_failure(route, latest.as_ref().filter(|_| has_new_data), now, tuning);
+    count_replicas(route, has_new_data, now, tuning);
     let (variability, jitter) = learn_baseline(route, gap_scv, now, tuning);
 
     let is_withheld = std::mem::take(&mut route.is_withheld);
@@ -91,6 +93,19 @@ fn follow_failure(route: &mut Route, new: Option<&Latest>, now: Millis, tuning: 
     }
 }
 
+fn count_replicas(Route { timeline, memory, ejections, .. }: &mut Route, has_new_data: bool, now: Millis, tuning: &Tuning) {
+    if let Some(ready) = timeline.replicas().filter(|_| has_new_data) {
+        // Each instance ejects the same backend for itself.
+        let departures = std::mem::take(ejections) / timeline.serving_instances.max(1) as f64;
+        memory.turnover.note(RollCall { time: now, ready, departures, ..RollCall::default() });
+    }
+    if !memory.is_failing() {
+        let well_since = Some(now - tuning.window).filter(|&start| timeline.is_calm_since(start));
+        let by_cluster = memory.watch.iter_mut().map(|watch| &mut watch.turnover);
+        by_cluster.chain([&mut memory.turnover]).for_each(|turnover| turnover.settle(well_since));
+    }
+}
+
 /// Returns the second-order statistics that it went by.
 fn learn_baseline(
     route: &mut Route,
@@ -131,6 +146,7 @@ fn pool_load(
             levels: Levels::of(yardstick.window),
             calm: memory.calm.load,
             is_partial: false,
+            is_shared: profile.settings.pool.is_some(),
             size: size_with(workers),
             calm_size: size_with(memory.calm.workers),
         },

@@ -5,11 +5,15 @@
 use super::baseline::Calm;
 use super::believe::Held;
 use super::incident::{Incident, Tenure};
+use super::vitals::{Turnover, Watch};
 use crate::model::Learned;
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     pub(super) calm: Calm,
+    pub(super) watch: Option<Box<Watch>>,
+    /// By the gateway's own count of its backends.
+    pub(super) turnover: Turnover,
     pub(super) beliefs: Held,
     pub(super) incident: Option<Box<Incident>>,
     pub(super) tenure: Tenure,

@@ -12,6 +12,8 @@ mod symptoms;
 
 mod sizing;
 
+mod vitals;
+
 mod believe;
 
 mod diagnose;
@@ -35,8 +37,10 @@ mod measure;
 mod memory;
 mod mesh_depth;
 mod route;
+mod starvation;
 mod streak;
 mod tuning;
+mod workloads;
 
 pub use self::figures::LogSummary;
 pub use self::fleet::Engine;

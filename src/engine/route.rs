@@ -7,7 +7,7 @@ use super::margin::Warning;
 use super::memory::Memory;
 use super::remedy::Limit;
 use super::window::{Requests, ServiceTimer, Timeline, Variability};
-use crate::model::{Millis, Observation, RouteProfile, Signals, Workers};
+use crate::model::{Millis, Observation, RouteProfile, Workers};
 
 #[derive(Debug, Default)]
 pub struct Route {
@@ -16,7 +16,8 @@ pub struct Route {
     pub service_timer: ServiceTimer,
     /// Where the source is a log.
     pub requests: Option<Requests>,
-    pub signals: Option<Box<Signals>>,
+    /// Backends that the gateway has taken out of service since the last step.
+    pub ejections: f64,
     /// As it was last worked out.
     pub variability: Variability,
     pub memory: Memory,
@@ -49,6 +50,7 @@ impl Route {
     }
 
     pub fn observe(&mut self, instance: &Arc<str>, observation: &Observation) {
+        self.ejections += observation.ejections.unwrap_or(0.0);
         self.timeline.observe(instance, observation, self.profile.settings.client_timeout_seconds);
     }
 
@@ -67,8 +69,13 @@ impl Route {
     /// turns out to be of a failure.
     pub fn adopt(&mut self, memory: Memory) {
         if memory.is_failing() || self.memory.calm.baseline().is_none() {
-            let learned = std::mem::replace(&mut self.memory, memory).learned;
-            self.memory.learned.update_from(&learned);
+            let own = std::mem::replace(&mut self.memory, memory);
+            self.memory.learned.update_from(&own.learned);
+            self.memory.turnover.catch_up(own.turnover);
+            match (&mut self.memory.watch, own.watch) {
+                (Some(earlier), Some(own)) if earlier.workload == own.workload => earlier.catch_up(*own),
+                (watch, own) => *watch = own,
+            }
         }
     }
 

@@ -30,6 +30,12 @@ pub enum Lever {
         queue_length: Option<f64>,
     },
     DropExpired,
+    /// Its clients' retries may keep a backend down once it is mended.
+    LimitBeforeMending,
+    /// Let one request fetch each missing key, and fill the cache even if its client has left.
+    CoalesceMisses,
+    LoosenProbes,
+    LimitConcurrency,
 }
 
 impl Lever {
@@ -41,6 +47,10 @@ impl Lever {
             Self::RetryBudget { .. } => "retry_budget",
             Self::ShedOnWait { .. } => "shed_on_wait",
             Self::DropExpired => "drop_expired",
+            Self::LimitBeforeMending => "limit_before_mending",
+            Self::CoalesceMisses => "coalesce_misses",
+            Self::LoosenProbes => "loosen_probes",
+            Self::LimitConcurrency => "limit_concurrency",
         }
     }
 }

@@ -2,21 +2,36 @@
 
 use std::sync::Arc;
 
-use super::Span;
+use super::{Millis, Span};
 
 /// One workload during `span`, added up over its pods. A part that nothing exports, or that is stale, is absent.
 ///
-/// A workload's spans come in order and do not overlap. One is as short as a scrape, or minutes long in a large fleet
-/// while its routes are well. Rates are means over it, and levels are as they stood at its end.
+/// A workload's spans come in order, one for each step, though in a large fleet minutes late while its routes are well.
+/// Levels are the latest at the span's end, and rates are those between each counter's last two scrapes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signals {
     pub span: Span,
+    /// The longest among its counters.
+    pub scrape_interval: Millis,
     /// `namespace/name`, or outside Kubernetes the name in its series. Routes of a scope with the same one share it.
     pub workload: Arc<str>,
     pub replicas: Option<Replicas>,
     pub restarts: Option<Restarts>,
     pub cache: Option<Cache>,
     pub resources: Vec<Resource>,
+}
+
+impl Signals {
+    /// The time that its rates describe, on average.
+    pub fn described(&self) -> Span {
+        let lag = (self.scrape_interval - self.span.length()).max(0);
+        Span::new(self.span.start - lag, self.span.end - lag)
+    }
+
+    /// None of its rates reaches further back.
+    pub fn earliest(&self) -> Millis {
+        self.span.start.min(self.span.end - 2 * self.scrape_interval)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -88,6 +103,8 @@ pub struct Resource {
     pub used: f64,
     /// Whether that is from readings of a gauge, which are far noisier than a counter of time in use.
     pub is_sampled: bool,
+    /// By the gauge, where `used` is by a timer. That moves only on release, and so misses what hangs.
+    pub in_use: Option<f64>,
     /// `None` unless every holder has a limit.
     pub allowed: Option<f64>,
     /// Uses that ended per second, as when a connection is handed back.
@@ -110,6 +127,7 @@ impl Resource {
             holders,
             used,
             is_sampled: false,
+            in_use: None,
             allowed,
             release_rate,
             waiting,

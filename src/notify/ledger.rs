@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::alert::{Alert, Heard, Labels, Listed};
-use super::catalog::{ROUTE_ALERTS, RouteAlert};
+use super::catalog::{LOOP_CONFIRMED, ROUTE_ALERTS, RouteAlert};
+use super::cover::Cover;
 use super::endings::Endings;
 use super::faults::{Condition, Faults};
 use super::wording::Alerting;
@@ -27,6 +28,7 @@ pub struct Ledger {
     troubles: BTreeMap<RouteId, Trouble>,
     /// Route alerts that were firing before this daemon came, and whose routes it has not judged yet.
     inherited: BTreeMap<Labels, Listed>,
+    cover: Cover,
     faults: Faults,
     endings: Endings,
 }
@@ -34,13 +36,16 @@ pub struct Ledger {
 impl Ledger {
     /// To be shown every step, so that after a restart it knows which recoveries follow a storm.
     pub fn observe(&mut self, snapshot: &Snapshot, tuning: &Tuning) {
+        self.cover.observe(snapshot, tuning);
         for row in snapshot.rows.iter().filter(|row| row.state != State::Unknown) {
             let mut alerts = self.troubles.remove(&row.profile.id).map(|trouble| trouble.alerts).unwrap_or_default();
             alerts.retain(|kind, _| row.state <= kind.lasts_through);
             let is_due = |kind: &&RouteAlert| {
-                row.state == kind.fires_on && row.time - row.state_since >= tuning.paced(kind.definition.delay)
+                self.cover.state_of(row) == kind.fires_on
+                    && kind.is_convinced_by(row)
+                    && row.time - row.state_since >= tuning.paced(kind.definition.delay)
             };
-            if let Some(kind) = ROUTE_ALERTS.iter().find(is_due) {
+            for kind in ROUTE_ALERTS.iter().filter(is_due) {
                 alerts.entry(kind).or_insert(row.state_since);
             }
             if !alerts.is_empty() {
@@ -131,9 +136,12 @@ impl Ledger {
                 groups.entry(alerting.route_labels(&kind.definition, row)).or_default().push((row, since));
             }
         }
-        let own = groups
-            .iter()
-            .filter_map(|(labels, routes)| alerting.route_alert(&kind_of(labels)?.definition, routes, current));
+        let is_confirmed = |&(row, _): &(&Row, Millis)| {
+            self.troubles.get(&row.profile.id).is_some_and(|trouble| trouble.alerts.contains_key(&LOOP_CONFIRMED))
+        };
+        let own = groups.iter().filter_map(|(labels, routes)| {
+            alerting.route_alert(kind_of(labels)?, routes, routes.iter().any(is_confirmed), current)
+        });
         let held =
             self.inherited.iter().filter(|(labels, listed)| listed.is_from_a_daemon && !groups.contains_key(*labels));
         own.chain(held.map(|(_, listed)| listed.alert.clone())).collect()

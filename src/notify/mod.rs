@@ -6,6 +6,7 @@
 mod alert;
 mod catalog;
 mod courier;
+mod cover;
 mod delivery;
 mod endings;
 mod faults;

@@ -1,13 +1,13 @@
 //! An alert's labels and annotations. The labels are those that the shipped rules give.
 
 use super::alert::{Alert, Labels, Phase};
-use super::catalog::Definition;
+use super::catalog::{Definition, RouteAlert};
 use super::peers::AlertmanagerUrl;
 use crate::model::time::to_text;
 use crate::model::words::{count, printable};
-use crate::model::{Millis, Row, Shard, Snapshot, State};
+use crate::model::{Certainty, Millis, Row, Shard, Snapshot, State};
 use crate::view::metrics::route_labels;
-use crate::view::{evidence, link_to_pool, link_to_route, prose};
+use crate::view::{diagnosis, evidence, link_to_pool, link_to_route, prose};
 
 #[derive(Clone, Debug, Default)]
 pub struct Alerting {
@@ -34,14 +34,15 @@ impl Alerting {
     /// `routes` holds each one's last verdict, and since when it has had this alert. The text speaks of the worst.
     pub(super) fn route_alert(
         &self,
-        definition: &Definition,
+        kind: &RouteAlert,
         routes: &[(&Row, Millis)],
+        was_confirmed: bool,
         current: &Snapshot,
     ) -> Option<Alert> {
         let has_verdict = |row: &Row| current.row(&row.profile.id).is_some_and(|now| now.state != State::Unknown);
         let rows = || routes.iter().map(|&(row, _)| row);
         let worst = rows().min_by_key(|row| row.state)?;
-        let id = &worst.profile.id;
+        let (id, definition) = (&worst.profile.id, &kind.definition);
         let (subject, link, sharing) = match &worst.profile.settings.pool {
             Some(pool) => {
                 let sharing =
@@ -51,10 +52,16 @@ impl Alerting {
             None => (id.to_string(), link_to_route(id), None),
         };
         let lead = if has_verdict(worst) { prose::summary(worst) } else { silence(worst, current) };
-        let description: Vec<String> = sharing.into_iter().chain([lead]).chain(prose::reasons(worst)).collect();
+        let runbook =
+            worst.diagnosis.as_ref().map(|found| format!("Runbook: {}#{}", self.runbook_url, found.mechanism.name()));
+        let description: Vec<String> =
+            sharing.into_iter().chain([lead]).chain(prose::reasons(worst)).chain(runbook).collect();
+        let summary = kind.suspected_summary.filter(|_| !was_confirmed).unwrap_or(definition.summary);
+        // The subject goes in last, as it is users' text.
+        let summary = summary.replace("$mechanism", &mechanism(kind, worst)).replace("$subject", &subject);
         Some(Alert {
             labels: self.route_labels(definition, worst),
-            annotations: self.annotations(definition, &subject, &description.join("\n"), &link),
+            annotations: self.annotations(definition, &summary, &description.join("\n"), &link),
             since: routes.iter().map(|&(_, since)| since).min()?,
             last_verdict: rows().map(|row| row.time).max()?,
             phase: if rows().any(has_verdict) { Phase::Confirmed } else { Phase::Held },
@@ -67,9 +74,10 @@ impl Alerting {
         let own = [("shard", shard.as_deref()), ("limit", fault.limit)];
         let cause = fault.cause.map(|cause| format!("\nThe last error: {cause}.")).unwrap_or_default();
         let description = definition.description.to_owned() + &cause;
+        let summary = definition.summary.replace("$subject", fault.limit.unwrap_or_default());
         Alert {
             labels: self.labels(definition, own.into_iter().filter_map(|(name, value)| Some((name, value?)))),
-            annotations: self.annotations(definition, fault.limit.unwrap_or_default(), &description, ""),
+            annotations: self.annotations(definition, &summary, &description, ""),
             since: fault.since,
             last_verdict: now,
             phase: Phase::Confirmed,
@@ -80,9 +88,9 @@ impl Alerting {
         owned(own.chain([("alertname", definition.name), ("severity", definition.severity(self.trial))]))
     }
 
-    fn annotations(&self, definition: &Definition, subject: &str, description: &str, link: &str) -> Labels {
+    fn annotations(&self, definition: &Definition, summary: &str, description: &str, link: &str) -> Labels {
         owned([
-            ("summary", definition.summary(subject).as_str()),
+            ("summary", summary),
             ("description", description),
             ("page_url", &format!("{}/{link}", self.external_url)),
             ("runbook_url", &format!("{}#{}", self.runbook_url, definition.name.to_lowercase())),
@@ -96,6 +104,13 @@ pub struct Fault<'a> {
     pub shard: Shard,
     pub limit: Option<&'a str>,
     pub cause: Option<&'a str>,
+}
+
+/// Empty once the route is better than the alert says: a page outlasts its loop.
+fn mechanism(kind: &RouteAlert, row: &Row) -> String {
+    let Some(found) = row.diagnosis.as_ref().filter(|_| row.state <= kind.fires_on) else { return String::new() };
+    let hedge = if found.certainty == Certainty::Suspected { "probably " } else { "" };
+    format!(": {hedge}{}", diagnosis::title(found.mechanism))
 }
 
 fn silence(last: &Row, current: &Snapshot) -> String {

@@ -1,13 +1,16 @@
 //! The shipped alert rules, their runbooks, and the Alertmanager example.
 
 use std::process::Command;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::support::alertmanager::Alertmanager;
 use crate::support::assert_contains;
+use crate::support::http::Server;
 use crate::support::process::Process;
+use crate::support::prometheus::{Prometheus, scrape_job};
 use crate::support::scratch::Scratch;
 use crate::support::time::wait_for;
 
@@ -19,6 +22,7 @@ const RUNBOOKS: &str = include_str!("../../docs/runbooks.md");
 const MANUAL: &str = include_str!("../../docs/alerts.md");
 
 const PAGE: &str = "SeparatrixSustainingFailure";
+const CONFIRMED: &str = "SeparatrixLoopConfirmed";
 
 fn yaml(text: &str) -> Yaml {
     YamlLoader::load_from_str(text).unwrap().remove(0)
@@ -85,6 +89,7 @@ fn every_alert_is_in_the_manual_and_links_to_its_runbook() {
     }
     let mut names: Vec<_> = alerts.iter().map(|(name, _)| name.as_str()).collect();
     let mut sections: Vec<_> = RUNBOOKS.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    sections.retain(|title| title.starts_with("Separatrix"));
     names.sort_unstable();
     sections.sort_unstable();
     assert_eq!(sections, names);
@@ -153,16 +158,19 @@ fn the_values_choose_an_alerts_labels_and_links() {
 fn the_example_wakes_the_owner_for_a_page_and_nobody_for_a_warning() {
     let path = format!("{FOLDER}/alertmanager.yaml");
     output("amtool", &["check-config", &path]);
-    for (team, severity, receiver) in [
-        ("team=payments", "severity=critical", "payments-pager"),
-        ("team=payments", "severity=warning", "payments-chat"),
-        ("team=other", "severity=critical", "platform-pager"),
-        ("team=other", "severity=warning", "platform-chat"),
+    for (team, name, severity, receiver) in [
+        ("payments", PAGE, "critical", "payments-pager"),
+        ("payments", CONFIRMED, "warning", "payments-chat"),
+        ("reports", PAGE, "critical", "reports-chat"),
+        ("reports", CONFIRMED, "warning", "reports-pager"),
+        ("reports", "SeparatrixDegraded", "warning", "reports-chat"),
+        ("other", PAGE, "critical", "platform-pager"),
+        ("other", CONFIRMED, "warning", "platform-chat"),
     ] {
-        assert_eq!(
-            output("amtool", &["config", "routes", "test", "--config.file", &path, team, severity]).trim(),
-            receiver
-        );
+        let [team, name, severity] =
+            [format!("team={team}"), format!("alertname={name}"), format!("severity={severity}")];
+        let chosen = output("amtool", &["config", "routes", "test", "--config.file", &path, &team, &name, &severity]);
+        assert_eq!(chosen.trim(), receiver);
     }
 }
 
@@ -188,6 +196,7 @@ fn the_example_tells_each_trouble_once() {
     let alertmanager = Alertmanager::with_config(|_| ROUTING.to_owned());
     let sent = [
         (PAGE, "route=storm", "active"),
+        (CONFIRMED, "route=storm", "active"),
         ("SeparatrixDegraded", "route=storm", "suppressed"),
         ("SeparatrixDegraded", "route=outage", "active"),
         ("SeparatrixNearEdge", "route=outage", "suppressed"),
@@ -208,5 +217,42 @@ fn the_example_tells_each_trouble_once() {
             alert["labels"] == json!({"alertname": name, key: value}) && alert["status"]["state"] == state
         };
         wait_for(&format!("{name} with {label} to be {state}"), || alertmanager.alerts().into_iter().find(is_it));
+    }
+}
+
+#[test]
+#[ignore = "needs prometheus and alertmanager"]
+fn a_loop_that_is_renamed_confirmed_and_starves_another_route_pages_once() {
+    let (alertmanager, diagnosis) = (Alertmanager::start(), Arc::new(Mutex::new(Some(("backlog", "suspected")))));
+    let exported = diagnosis.clone();
+    let daemon = Server::start(move |request| {
+        let of_route = |route| {
+            let labels = format!(r#"gateway="edge",route="{route}""#);
+            match *exported.lock().unwrap() {
+                Some((mechanism, certainty)) => format!(
+                    "separatrix_route_state{{{labels},state=\"sustaining_failure\"}} 1\n\
+                     separatrix_route_mechanism{{{labels},mechanism={mechanism:?},certainty={certainty:?}}} 1\n"
+                ),
+                None => format!(
+                    "separatrix_route_state{{{labels},state=\"sustaining_failure\"}} 0\n\
+                     separatrix_route_state{{{labels},state=\"healthy\"}} 1\n"
+                ),
+            }
+        };
+        let held = r#"separatrix_route_held_by{gateway="edge",route="search",held_by="cart",held_by_gateway="edge"} 1"#;
+        request.answer(200, &format!("{}{}{held}\n", of_route("cart"), of_route("search")));
+    });
+    let _prometheus = Prometheus::alerting(&[scrape_job("separatrix", &[daemon.address])], alertmanager.address);
+    let page = wait_for("the page", || alertmanager.notifications(PAGE).pop());
+    assert_contains(page["annotations"]["summary"].as_str().unwrap(), "cart on edge may be in a failure");
+    assert_contains(page["annotations"]["description"].as_str().unwrap(), "It starves search.");
+
+    *diagnosis.lock().unwrap() = Some(("cold_cache", "confirmed"));
+    wait_for("the confirmation", || alertmanager.notifications(CONFIRMED).pop());
+    *diagnosis.lock().unwrap() = None;
+    for name in [PAGE, CONFIRMED] {
+        let told = wait_for("the end", || Some(alertmanager.notifications(name)).filter(|told| told.len() > 1));
+        let story: Vec<_> = told.iter().map(|one| json!([one["status"], one["labels"]["route"]])).collect();
+        assert_eq!(story, [json!(["firing", "cart"]), json!(["resolved", "cart"])], "{name}");
     }
 }

@@ -15,7 +15,7 @@ use crate::support::daemon::Daemon;
 use crate::support::haproxy::Haproxy;
 use crate::support::http::free_address;
 use crate::support::process::{Process, separatrix};
-use crate::support::prometheus::{Prometheus, SHIPPED_RULES, assert_promtool_accepts, scrape_job};
+use crate::support::prometheus::{Prometheus, assert_promtool_accepts, scrape_job};
 use crate::support::rows::{self, evidence, range_flags, replay, state, story, time};
 use crate::support::scratch::Scratch;
 use crate::support::time::{unix_seconds, wait_for, wait_until};
@@ -48,17 +48,6 @@ fn config() -> String {
          routes: [{{workers: {WORKERS}, client_timeout: {CLIENT_TIMEOUT:?}, client_attempts: {CLIENT_ATTEMPTS}}}, \
                   {{labels: {{team: payments}}}}]\n"
     )
-}
-
-/// Scrapes the gateway and the daemons, and evaluates the shipped rules.
-fn alerting_prometheus(gateway: SocketAddr, replicas: &[SocketAddr], alertmanager: &Alertmanager) -> Prometheus {
-    let settings = format!(
-        "global: {{evaluation_interval: 1s}}\n\
-         rule_files: [{SHIPPED_RULES:?}]\n\
-         alerting: {{alertmanagers: [{{static_configs: [{{targets: ['{}']}}]}}]}}",
-        alertmanager.address
-    );
-    Prometheus::with_jobs(&settings, &[scrape_job("edge", &[gateway]), scrape_job("separatrix", replicas)])
 }
 
 /// A daemon, and each row that it has been seen to serve.
@@ -98,7 +87,8 @@ fn a_storm_is_named_after_its_trigger_has_gone_and_ends_with_shedding() {
     let backend = Backend::start(WORKERS, SERVICE_TIME, QUEUE_LIMIT);
     let haproxy = Haproxy::start(ROUTE, backend.address());
     let (alertmanager, replicas) = (Alertmanager::start(), [free_address(), free_address()]);
-    let prometheus = alerting_prometheus(haproxy.metrics, &replicas, &alertmanager);
+    let jobs = [scrape_job("edge", &[haproxy.metrics]), scrape_job("separatrix", &replicas)];
+    let prometheus = Prometheus::alerting(&jobs, alertmanager.address);
     let clients = Clients::start(haproxy.traffic, FRESH_RATE, CLIENT_TIMEOUT, CLIENT_ATTEMPTS);
     let mut witnesses = [
         Witness::start(replicas[0], &config, ["--prometheus", &prometheus.url()]),

@@ -1,4 +1,4 @@
-//! Stage 2: what is usual for a route, learned from its calm periods only.
+//! What is usual for a route, learned from its calm periods only.
 
 mod blocks;
 mod calm;

@@ -2,7 +2,7 @@
 
 use super::capacity::guess_rate;
 use super::fit::Size;
-use super::pool::Pool;
+use super::pool::{Limits, Pool};
 use super::size::TOO_STEADY_IF_LEARNED;
 use super::{clients, size};
 use crate::engine::baseline::Baseline;
@@ -44,17 +44,23 @@ impl Held {
         reading: &Reading,
         configured: &Pool,
         learned: &Learned,
+        limits: Option<Limits>,
         course: Option<&Course>,
     ) -> Beliefs {
         let (profile, settings) = (window.profile, &window.profile.settings);
         let size_doubt = self.doubt_size(window, reading, configured, learned);
         let pool = match (configured.total.size.filter(|_| size_doubt.is_none()), learned[Lesson::Workers]) {
             (Some(_), _) => *configured,
-            (None, workers) => workers
-                .filter(|_| settings.pool.is_none())
-                .map(|workers| configured.with_learned(workers))
-                .filter(|learned| learned.steadiness(reading.jitter) < TOO_STEADY_IF_LEARNED)
-                .unwrap_or_else(|| configured.without_size()),
+            (None, workers) => {
+                let limits = limits.filter(|_| !configured.total.is_partial);
+                let comes_first = |shown: &Pool| {
+                    limits.is_none_or(|limits| shown.capacity().is_some_and(|own| own.most_rate() < limits.rate))
+                };
+                (workers.filter(|_| !configured.total.is_shared).map(|workers| configured.with_learned(workers)))
+                    .filter(|shown| shown.steadiness(reading.jitter) < TOO_STEADY_IF_LEARNED && comes_first(shown))
+                    .or_else(|| Some(configured.with_limits(limits?)))
+                    .unwrap_or_else(|| configured.without_size())
+            }
         };
         // Where aborts are hidden, what expires does so at some other timeout than the clients'.
         let shown_timeout = learned.value(Lesson::ClientTimeout).filter(|_| !profile.hides_aborts);

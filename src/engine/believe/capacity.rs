@@ -15,8 +15,7 @@ pub struct Capacity {
     pub rate: f64,
     /// The standard error, as a share. 0 if the rate itself is configured.
     pub error: f64,
-    /// Whether it rests on a size that nobody configured.
-    pub is_learned: bool,
+    pub source: CapacitySource,
 }
 
 impl Capacity {
@@ -28,7 +27,16 @@ impl Capacity {
         }
     }
 
-    /// The lower end of its interval.
+    pub fn is_configured(self) -> bool {
+        self.source == CapacitySource::Configured
+    }
+
+    /// The upper end of its interval.
+    pub fn most_rate(self) -> f64 {
+        self.estimate().interval.map_or(self.rate, |[_, high]| high)
+    }
+
+    /// The lower end.
     pub fn least_rate(self) -> f64 {
         self.estimate().interval.map_or(self.rate, |[low, _]| low)
     }
@@ -43,10 +51,12 @@ pub fn guess_rate(most_served_rate: f64) -> f64 {
 /// 1. the configured capacity;
 /// 2. the low end of a learned one, unless the backend is draining more, or `may_have_shrunk` since;
 /// 3. the greater of `drain_rate` and a guess from the most that it has served.
+///
+/// A capacity from limits is none of them: the backend may give out well before it.
 pub fn ceiling(capacity: Option<Capacity>, pressure: &Pressure, drain_rate: f64, may_have_shrunk: bool) -> Ceiling {
     let guess = guess_rate(pressure.served_rate);
-    let (rate, source) = match capacity {
-        Some(capacity) if !capacity.is_learned => (capacity.rate, CapacitySource::Configured),
+    let (rate, source) = match capacity.filter(|capacity| capacity.source != CapacitySource::Limits) {
+        Some(capacity) if capacity.is_configured() => (capacity.rate, CapacitySource::Configured),
         Some(learned) if learned.least_rate() > drain_rate && !may_have_shrunk => {
             (learned.least_rate().max(pressure.served_rate), CapacitySource::Learned)
         }

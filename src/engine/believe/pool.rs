@@ -5,7 +5,8 @@ use super::fit::{Fit, Size};
 use crate::engine::baseline::Load;
 use crate::engine::symptoms::Pressure;
 use crate::engine::window::{LatencyJitter, Levels};
-use crate::model::Finding;
+use crate::model::evidence::CapacitySource;
+use crate::model::{Bottleneck, Finding};
 use crate::stats::queueing::Queue;
 
 /// What a route brings to its pool, or all of them together.
@@ -18,6 +19,8 @@ pub struct PoolLoad {
     pub calm: Option<Load>,
     /// Whether some of the load is out of sight.
     pub is_partial: bool,
+    /// Whether other routes have a part in it.
+    pub is_shared: bool,
     /// The size now, and while `calm` was measured.
     pub size: Option<Size>,
     pub calm_size: Option<Size>,
@@ -32,18 +35,32 @@ impl PoolLoad {
             levels: self.levels.plus(other.levels),
             calm: self.calm.into_iter().chain(other.calm).reduce(Load::mixed_with),
             is_partial: self.is_partial || other.is_partial,
+            is_shared: true,
             size: self.size.or(other.size),
             calm_size: self.calm_size.or(other.calm_size),
         }
     }
 }
 
+/// What the tightest of a workload's resources allows.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Requests a second now, and with the replicas that the calm load had.
+    pub rate: f64,
+    pub calm_rate: f64,
+    /// The standard error of both, as a share.
+    pub error: f64,
+    pub bottleneck: Bottleneck,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Pool {
     pub total: PoolLoad,
     pub fit: Option<Fit>,
-    /// The standard error of the size, as a share, if it was learned.
-    pub learned_error: Option<f64>,
+    /// The standard error of the size, as a share, if it was not configured.
+    pub size_error: Option<f64>,
+    /// If the size is what a resource allows.
+    pub bottleneck: Option<Bottleneck>,
     /// The standard errors of service time and capacity, as shares.
     errors: Option<(f64, f64)>,
 }
@@ -52,7 +69,7 @@ impl Pool {
     pub fn new(total: PoolLoad) -> Self {
         let sized = total.calm.zip(total.calm_size).map(|(load, size)| (Fit::new(load, size), size));
         let errors = sized.map(|(fit, size)| fit.service_error(size)).map(|error| (error, error));
-        Self { total, fit: sized.map(|(fit, _)| fit), learned_error: None, errors }
+        Self { total, fit: sized.map(|(fit, _)| fit), size_error: None, bottleneck: None, errors }
     }
 
     pub fn without_size(&self) -> Self {
@@ -69,11 +86,23 @@ impl Pool {
             let in_service = (larger.busy() / fit.queue.busy()).ln();
             (error.hypot(in_service), error.hypot(workers.error - in_service))
         });
-        Self { learned_error: Some(workers.error), errors, ..pool }
+        Self { size_error: Some(workers.error), errors, ..pool }
+    }
+
+    pub fn with_limits(&self, Limits { rate, calm_rate, error, bottleneck }: Limits) -> Self {
+        let [size, calm_size] = [rate, calm_rate].map(|rate| Some(Size::CapacityRate(rate)));
+        let pool = Self::new(PoolLoad { size, calm_size, ..self.total });
+        // With more capacity less of the latency is waiting.
+        let errors = pool.fit.zip(pool.errors).map(|(fit, (own, _))| {
+            let larger = Size::CapacityRate(calm_rate * error.exp());
+            let queue = larger.queue(fit.load.rate, fit.load.present(), fit.queue.variability);
+            (own.hypot((queue.busy() / fit.queue.busy()).ln()), error)
+        });
+        Self { size_error: Some(error), bottleneck: Some(bottleneck), errors, ..pool }
     }
 
     pub fn is_configured(&self) -> bool {
-        self.total.size.is_some() && self.learned_error.is_none()
+        self.total.size.is_some() && self.size_error.is_none()
     }
 
     /// See [`Fit::steadiness`].
@@ -87,9 +116,14 @@ impl Pool {
 
     pub fn capacity(&self) -> Option<Capacity> {
         let (rate, error) = match self.total.size? {
-            Size::CapacityRate(capacity) => (capacity, 0.0),
+            Size::CapacityRate(capacity) => (capacity, self.size_error.unwrap_or(0.0)),
             Size::Workers(workers) => (workers / self.fit?.service_seconds(), self.errors?.1),
         };
-        Some(Capacity { rate, error, is_learned: !self.is_configured() })
+        let source = match (self.size_error, self.bottleneck) {
+            (None, _) => CapacitySource::Configured,
+            (Some(_), None) => CapacitySource::Learned,
+            (Some(_), Some(_)) => CapacitySource::Limits,
+        };
+        Some(Capacity { rate, error, source })
     }
 }

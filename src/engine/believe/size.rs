@@ -38,7 +38,7 @@ pub fn missing_workers(Window { profile, timeline, .. }: Window<'_>) -> Option<D
 
 /// Either may be the wrong one, so neither is set aside.
 pub fn goodput_over_capacity(shown: &Symptoms, pool: &Pool) -> Option<Doubt> {
-    let capacity_rate = pool.capacity().filter(|capacity| !capacity.is_learned)?.rate;
+    let capacity_rate = pool.capacity().filter(|capacity| capacity.is_configured())?.rate;
     let (goodput_rate, most_rate) = (shown.goodput_rate?, OVER_CAPACITY * capacity_rate);
     let is_over = goodput_rate - BEYOND_DOUBT_Z * (goodput_rate / shown.flow.seconds).sqrt() > most_rate;
     (is_over && !shown.is_too_good).then_some(Doubt::GoodputOverCapacity { goodput_rate, capacity_rate, most_rate })

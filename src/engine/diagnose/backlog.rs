@@ -1,75 +1,31 @@
-//! The backlog loop: a surge has visibly passed, and the failure has outlasted the time that its backlog needs to drain.
+//! A backlog of dead work: the backend is well and the load is as usual, but every request that it gets to has been
+//! given up. Such a queue drains only by what the backend has to spare, which may take hours.
 //!
-//! That time is the excess that was let in over the spare capacity. Both are rough, so it has a floor.
+//! A job that fills the same pool looks the same, so a stall or a surge must have been seen to end.
 
 use super::case::Case;
-use super::finding::Finding;
+use super::finding::{Finding, Support};
 use super::jam;
-use crate::engine::believe::Capacity;
-use crate::engine::symptoms::FAILING_SHARE;
-use crate::model::Millis;
-use crate::model::evidence::{Loop, NoLoop};
-use crate::model::time::{MINUTE, seconds};
-
-/// A backlog is always given this long, and this many of its waits, to drain.
-const MIN_DRAIN_TIME: Millis = 2 * MINUTE;
-const MIN_DRAIN_WAITS: f64 = 15.0;
-/// The least spare capacity that a drain is reckoned with, as a share of the present load.
-const MIN_SPARE_SHARE: f64 = 0.25;
+use crate::engine::tuning::LASTING_TIME;
+use crate::engine::vitals::Pace;
+use crate::model::Check;
+use crate::model::evidence::Loop;
 
 pub fn examine(case: &Case<'_>) -> Finding {
     if let Some(objection) = jam::objection(case) {
         return objection;
     }
-    let Some(passed_seconds) = case.course.surge_passed.length(case.window.now).map(seconds) else {
-        return Finding::RuledOut(NoLoop::NoSurge);
+    let has_cause_ended = case.course.surge_passed.holds() || case.has_stall_ended();
+    let support = match case.pace() {
+        Some(Pace::Idle) => Support::RuledOut,
+        _ if case.has_load_risen() || case.lost_replicas().is_some() => Support::Remote,
+        Some(Pace::FullSpeed) if has_cause_ended && case.has_lasted(LASTING_TIME) => {
+            let found = Loop::Backlog { attempt_rate: case.recent().flow.attempt_rate(), wait_seconds: case.wait_seconds() };
+            return Finding::holds(found, false).given(case.effort_clue());
+        }
+        Some(Pace::FullSpeed) => Support::Possible,
+        _ if has_cause_ended => Support::Possible,
+        _ => Support::Remote,
     };
-    // Retries that a limit has cut off look like a surge that has passed. But no backlog slows a backend this much.
-    if case.is_starved() {
-        return Finding::RuledOut(NoLoop::Starved);
-    }
-    let drain_seconds = drain_seconds(case);
-    if passed_seconds < drain_seconds {
-        return Finding::Needs(NoLoop::MayBeDraining { passed_seconds, drain_seconds });
-    }
-    let (peak_rate, attempt_rate) = (case.course.peak_rate, case.recent().flow.attempt_rate());
-    Finding::Holds(Loop::Backlog { peak_rate, attempt_rate, passed_seconds, drain_seconds })
-}
-
-/// A queue that still refuses requests has not begun to drain. Any other may hold the whole excess.
-fn drain_seconds(case: &Case<'_>) -> f64 {
-    let (flow, load) = (case.recent().flow, case.pressure.attempt_rate);
-    let spare_rate =
-        (case.capacity.map_or(case.pressure.served_rate, Capacity::least_rate) - load).max(MIN_SPARE_SHARE * load);
-    let backlog = if flow.failed >= FAILING_SHARE * flow.ended() { 0.0 } else { case.course.excess_attempts };
-    let by_waits = MIN_DRAIN_WAITS * case.recent().wait_seconds.unwrap_or(0.0);
-    seconds(case.window.tuning.paced(MIN_DRAIN_TIME)).max(by_waits).max(backlog / spare_rate)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::fixture::{Failure, abandoned};
-
-    #[test]
-    fn a_queue_of_long_waits_is_given_longer() {
-        let mut failure = Failure::after(2, abandoned(30.0, 20.0));
-        failure.run(16, abandoned(20.0, 20.0));
-        assert!(matches!(
-            examine(&failure.case(None)),
-            Finding::Needs(NoLoop::MayBeDraining { drain_seconds: 300.0, .. })
-        ));
-    }
-
-    #[test]
-    fn a_backlog_is_given_the_time_that_its_excess_needs_to_drain() {
-        // 80/s too many for a minute, against 20/s to spare: four minutes.
-        let mut failure = Failure::after(4, abandoned(100.0, 1.0));
-        assert_eq!(examine(&failure.case(Some(40.0))), Finding::RuledOut(NoLoop::NoSurge));
-        failure.run(16, abandoned(20.0, 1.0));
-        let draining = NoLoop::MayBeDraining { passed_seconds: 225.0, drain_seconds: 240.0 };
-        assert_eq!(examine(&failure.case(Some(40.0))), Finding::Needs(draining));
-        failure.run(1, abandoned(20.0, 1.0));
-        assert!(matches!(examine(&failure.case(Some(40.0))), Finding::Holds(Loop::Backlog { peak_rate: 100.0, .. })));
-    }
+    Finding::new(support).settled_by(Check::Experiment)
 }

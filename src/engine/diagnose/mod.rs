@@ -1,23 +1,23 @@
-//! Stage 5: whether a failure would outlive its cause, and whether that cause is still there.
+//! What holds a failure, how sure that is, and whether its outside cause is still there.
 //!
-//! Each mechanism is one file with a pure `examine`, and one entry in [`MECHANISMS`].
+//! Each mechanism is one file with a pure `examine`, and one entry in the list in [`weighing`].
 
 mod backlog;
 mod case;
+mod cold_cache;
+mod contention;
+mod ejection;
 mod finding;
 mod jam;
+mod outage;
+mod overload;
 mod retries;
+mod slow_backend;
+#[cfg(test)]
+mod tests;
 mod trigger;
+mod weighing;
 
 pub use self::case::{COPING_SHARE, Case};
-pub use self::finding::Finding;
 pub use self::trigger::trigger;
-
-/// Of two findings of one kind, the earlier here is reported.
-const MECHANISMS: [fn(&Case<'_>) -> Finding; 2] = [retries::examine, backlog::examine];
-
-/// A loop that holds, or else one that may yet be shown to, or else why the first is ruled out.
-pub fn diagnose(case: &Case<'_>) -> Finding {
-    let [first, others @ ..] = MECHANISMS.map(|examine| examine(case));
-    others.into_iter().fold(first, |best, other| if other.rank() > best.rank() { other } else { best })
-}
+pub use self::weighing::Weighing;

@@ -1,4 +1,4 @@
-//! Stage 9: the numbers of a row, each with where it came from and its 90% interval.
+//! The numbers of a row, each with where it came from and its 90% interval.
 
 pub mod exact;
 pub mod failure;

@@ -27,7 +27,7 @@ pub fn add(
         let timed = timed_scv.map(|scv| Estimate::inferred(scv).within(own.scv_error(scv)));
         figures.set(Figure::ServiceScv, timed.or_else(|| pool.fit?.service_scv_of(own, pool.service_error()?)));
     }
-    let workers = match (pool.total.size, pool.learned_error) {
+    let workers = match (pool.total.size, pool.size_error) {
         (Some(Size::Workers(workers)), None) => Some(Estimate::configured(workers)),
         (Some(Size::Workers(workers)), Some(error)) => Some(Estimate::inferred(workers).within(error)),
         _ => pool.fit.zip(pool.service_error()).map(|(fit, error)| Estimate::inferred(fit.queue.workers).within(error)),

@@ -1,4 +1,4 @@
-//! Stage 6: the only state machine. It follows one failure from its onset until the route has carried its usual load
+//! The only state machine. It follows one failure from its onset until the route has carried its usual load
 //! again, and gives the state.
 //!
 //! ```text

@@ -1,11 +1,12 @@
 //! An open incident, and how it moves from stage to stage.
 
-use crate::engine::diagnose::Case;
+use crate::engine::diagnose::{Case, Weighing, trigger};
 use crate::engine::streak::Streak;
 use crate::engine::symptoms::{Course, DEMAND_ERROR, Symptoms};
 use crate::engine::tuning::{LASTING_TIME, SETTLING_TIME};
+use crate::engine::vitals::Pace;
 use crate::engine::window::Window;
-use crate::model::Millis;
+use crate::model::{Certainty, Diagnosis, Mechanism, Millis};
 use crate::model::evidence::Loop;
 use crate::model::time::{HOUR, MINUTE, seconds};
 
@@ -43,12 +44,15 @@ impl Stage {
 pub struct Incident {
     pub course: Course,
     pub stage: Stage,
+    /// From the last step at which the failure showed what it is.
+    diagnosis: Option<Diagnosis>,
     pub(super) no_backends: Streak,
     /// These two are for a change of speed that may prove to be the route's new one.
     pub(super) merely_slow: Streak,
     pub(super) too_good: Streak,
     clear: Streak,
     starved: Streak,
+    idle: Streak,
     returned: Streak,
     /// The average rate since load began to return.
     returned_rate: f64,
@@ -63,9 +67,14 @@ impl Incident {
         self.no_backends.holds()
     }
 
-    /// Moves to the next stage, given any loop that holds now. Returns `false` once the incident is over.
-    pub fn advance(&mut self, case: &Case<'_>, found: Option<Loop>, fails_in_bursts: bool) -> bool {
-        let Window { now, tuning, .. } = case.window;
+    /// The last diagnosis, if it fits the stage.
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.diagnosis.as_ref().filter(|last| last.mechanism.is_loop() == self.stage.held_by().is_some())
+    }
+
+    /// Moves to the next stage. Returns `false` once the incident is over.
+    pub fn advance(&mut self, case: &Case<'_>, weighing: &Weighing, fails_in_bursts: bool) -> bool {
+        let (Window { now, tuning, .. }, found) = (case.window, weighing.found());
         let [newest, before] = &case.latest.intervals;
         let jammed = |one: &Symptoms| one.standing_queue && case.course.goodput_is_below(RESTORED_SHARE, one);
         // With slow scrapes, one interval is as long as two should be.
@@ -81,7 +90,9 @@ impl Incident {
         let has_load_returned = self.has_load_returned(case);
         // A backend that goes on failing on so little of its old load is broken, not overloaded.
         let is_starved = found.is_none() && is_still_jammed && case.is_starved();
-        let is_broken = tuning.has_held(self.starved.update(is_starved, now), LASTING_TIME);
+        let is_idle = found.is_none() && case.pace() == Some(Pace::Idle);
+        let is_broken = tuning.has_held(self.starved.update(is_starved, now), LASTING_TIME)
+            | tuning.has_held(self.idle.update(is_idle, now), SETTLING_TIME);
 
         self.stage = match (self.stage, found) {
             (_, Some(found)) => Stage::Sustained { found, has_faded: false },
@@ -95,7 +106,28 @@ impl Incident {
             }
             _ => Stage::Failing,
         };
+        self.revise_diagnosis(case, weighing);
         true
+    }
+
+    /// A failure hides what it is while a limit takes hold, and while it clears. And proof, once seen, stands.
+    fn revise_diagnosis(&mut self, case: &Case<'_>, weighing: &Weighing) {
+        let is_hidden = match self.stage {
+            Stage::Sustained { has_faded, .. } => has_faded,
+            _ => case.recent().is_clear() || (case.has_queued_lately() && !case.recent().standing_queue),
+        };
+        let held_by = self.stage.held_by();
+        let new = weighing.diagnosis(held_by.is_some(), trigger(case, held_by));
+        self.diagnosis = match self.diagnosis() {
+            Some(_) if is_hidden => return,
+            Some(last) if held_by.is_some() && last.mechanism == new.mechanism && last.certainty == Certainty::Confirmed => {
+                let stands = |other: &Mechanism| other.is_loop() || Some(*other) == new.alongside;
+                let alternatives = new.alternatives.iter().copied().filter(stands).collect();
+                let restated = Diagnosis { alternatives, alongside: new.alongside, ..last.clone() };
+                Some(if new.certainty == Certainty::Confirmed { new } else { restated })
+            }
+            _ => Some(new),
+        };
     }
 
     fn has_load_returned(&mut self, case: &Case<'_>) -> bool {
@@ -121,7 +153,6 @@ impl Incident {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::diagnose::diagnose;
     use crate::engine::fixture::{Failure, abandoned, refused, served};
     use crate::engine::window::Flow;
 
@@ -130,7 +161,7 @@ mod tests {
         let (mut failure, mut incident) = (Failure::after(8, abandoned(80.0, 1.0)), Incident::default());
         let mut advance = |failure: &Failure| {
             let case = failure.case(Some(40.0));
-            incident.advance(&case, diagnose(&case).found(), false).then_some(match incident.stage {
+            incident.advance(&case, &Weighing::of(&case), false).then_some(match incident.stage {
                 Stage::Failing => "failing",
                 Stage::Sustained { has_faded: false, .. } => "sustained",
                 Stage::Sustained { has_faded: true, .. } => "faded",

@@ -1,10 +1,11 @@
 //! The state that an incident's stage stands for, with the evidence for it.
 
 use super::stage::{Incident, Stage};
-use crate::engine::diagnose::{Case, Finding, trigger};
+use crate::engine::diagnose::{Case, Weighing, trigger};
 use crate::engine::symptoms::{CLEAR_SHARE, COLLAPSED_SHARE, FAILING_SHARE, Reading, Symptoms};
 use crate::model::evidence::{Doubt, NoLoop, NoVerdict, Recovery, Sign, Symptom};
-use crate::model::{Evidence, State, Trigger};
+use crate::engine::window::Window;
+use crate::model::{Certainty, Check, Diagnosis, Evidence, Mechanism, State, Trigger};
 
 /// With more of the outcomes unknown, the rest are no sample of the whole.
 const MOSTLY_UNKNOWN: f64 = 0.5;
@@ -12,16 +13,23 @@ const MOSTLY_UNKNOWN: f64 = 0.5;
 pub struct Verdict {
     pub state: State,
     pub trigger: Option<Trigger>,
+    pub diagnosis: Option<Box<Diagnosis>>,
     pub evidence: Vec<Evidence>,
 }
 
 impl Verdict {
-    fn new(state: State, trigger: Option<Trigger>, evidence: impl IntoIterator<Item = Evidence>) -> Self {
-        Self { state, trigger, evidence: evidence.into_iter().collect() }
+    fn new(state: State, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        Self { state, trigger: None, diagnosis: None, evidence: evidence.into_iter().collect() }
+    }
+
+    /// The mechanism gives the state.
+    fn failing(diagnosis: Diagnosis, trigger: Trigger, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        let state = if diagnosis.mechanism.is_loop() { State::SustainingFailure } else { State::Degraded };
+        Self { trigger: Some(trigger), diagnosis: Some(Box::new(diagnosis)), ..Self::new(state, evidence) }
     }
 
     pub fn unknown(reason: NoVerdict) -> Self {
-        Self::new(State::Unknown, None, [Evidence::NoVerdict(reason)])
+        Self::new(State::Unknown, [Evidence::NoVerdict(reason)])
     }
 
     /// For a route with no incident, if that does not show it to be well.
@@ -36,50 +44,66 @@ impl Verdict {
     /// For a route with no incident. It is near the edge if there are any `signs` of that.
     pub fn serving(shown: &Symptoms, signs: &[Sign]) -> Self {
         let state = if signs.is_empty() { State::Healthy } else { State::NearSeparatrix };
-        Self::new(state, None, signs.iter().copied().map(Evidence::Warning).chain([serving(shown)]))
+        Self::new(state, signs.iter().copied().map(Evidence::Warning).chain([serving(shown)]))
     }
 
     /// For a route that has demand and no healthy backend, while too little is counted for any other verdict.
-    pub fn without_backends(stage: Stage) -> Self {
+    pub fn without_backends(incident: &Incident, window: Window<'_>) -> Self {
         let no_backends = Evidence::Failure(Symptom::NoHealthyBackends);
-        match stage.held_by() {
-            Some(found) => {
-                let evidence = [Evidence::Loop { found, is_earlier: true }, no_backends];
-                Self::new(State::SustainingFailure, Some(Trigger::Unknown), evidence)
-            }
-            None => Self::new(State::Degraded, Some(Trigger::Ongoing), [no_backends]),
+        if let Some((found, diagnosis)) = incident.stage.held_by().zip(incident.diagnosis()) {
+            let earlier = Evidence::Loop { found, mechanism: diagnosis.mechanism, is_earlier: true };
+            return Self::failing(diagnosis.clone(), Trigger::Unknown, [earlier, no_backends]);
         }
+        let diagnosis = match incident.course.has_queued_lately(window) {
+            true => Diagnosis {
+                alternatives: vec![Mechanism::Ejection, Mechanism::SlowBackend],
+                check: Some(Check::Restarts),
+                ..Diagnosis::new(Mechanism::Outage, Certainty::Suspected)
+            },
+            false => Diagnosis::new(Mechanism::Outage, Certainty::Confirmed),
+        };
+        Self::failing(diagnosis, Trigger::Ongoing, [no_backends])
     }
 
-    /// For a route that fails now and then, and so has no present failure to describe or advise on.
-    pub fn in_bursts(window: &Symptoms, least_amplification: f64) -> Self {
+    /// For a route that fails now and then, and so has no present failure to describe.
+    pub fn in_bursts(window: &Symptoms, incident: &Incident, case: &Case<'_>, weighing: &Weighing) -> Self {
         let (lost_share, window_seconds) = (window.lost_share, window.flow.seconds);
+        let least_amplification = case.least_amplification();
         let evidence = [
             Evidence::Failure(Symptom::Bursts { lost_share, failing_share: FAILING_SHARE, window_seconds }),
             Evidence::NoLoop { reason: NoLoop::ComesBack, amplification: None, least_amplification },
         ];
-        Self::new(State::Degraded, Some(Trigger::Ongoing), evidence)
+        let diagnosis = diagnosis(incident, weighing, Trigger::Ongoing);
+        Self::failing(diagnosis, Trigger::Ongoing, evidence.into_iter().chain(weighing.clues()))
     }
 
-    pub fn in_incident(incident: &Incident, case: &Case<'_>, finding: Finding) -> Self {
+    pub fn in_incident(incident: &Incident, case: &Case<'_>, weighing: &Weighing) -> Self {
         if let Some(doubt) = timeout_never_met(case).or_else(|| goodput_too_quick(case)) {
-            return Self::new(State::Unknown, None, [Evidence::Doubt(doubt)]);
+            return Self::new(State::Unknown, [Evidence::Doubt(doubt)]);
         }
-        let (state, evidence) = match incident.stage {
+        let no_backends = incident.lacks_backends().then_some(Evidence::Failure(Symptom::NoHealthyBackends));
+        let trigger = trigger(case, incident.stage.held_by());
+        let diagnosis = diagnosis(incident, weighing, trigger);
+        let evidence = match incident.stage {
             Stage::Sustained { found, has_faded } => {
-                let found = Evidence::Loop { found, is_earlier: has_faded };
-                (State::SustainingFailure, [Some(found), Some(losses(case)), queue(case)])
+                let found = Evidence::Loop { found, mechanism: diagnosis.mechanism, is_earlier: has_faded };
+                [Some(found), Some(losses(case)), queue(case)]
             }
             Stage::Failing if case.recent().is_clear() => {
-                (State::Degraded, [Some(Evidence::Failure(Symptom::Clearing)), Some(serving(case.recent())), None])
+                [Some(Evidence::Failure(Symptom::Clearing)), Some(serving(case.recent())), None]
             }
-            Stage::Failing => (State::Degraded, [Some(losses(case)), queue(case), Some(no_loop(case, finding))]),
-            Stage::Recovering => (State::Recovering, [Some(load(case)), speed(case), Some(serving(case.recent()))]),
+            Stage::Failing => [Some(losses(case)), queue(case), Some(no_loop(case, weighing))],
+            Stage::Recovering => {
+                let evidence = [Some(load(case)), speed(case), Some(serving(case.recent())), no_backends];
+                return Self::new(State::Recovering, evidence.into_iter().flatten());
+            }
         };
-        let trigger = (state != State::Recovering).then(|| trigger(case, incident.stage.held_by()));
-        let no_backends = incident.lacks_backends().then_some(Evidence::Failure(Symptom::NoHealthyBackends));
-        Self::new(state, trigger, evidence.into_iter().flatten().chain(no_backends))
+        Self::failing(diagnosis, trigger, evidence.into_iter().flatten().chain(no_backends).chain(weighing.clues()))
     }
+}
+
+fn diagnosis(incident: &Incident, weighing: &Weighing, trigger: Trigger) -> Diagnosis {
+    incident.diagnosis().cloned().unwrap_or_else(|| weighing.diagnosis(incident.stage.held_by().is_some(), trigger))
 }
 
 fn serving(&Symptoms { flow, goodput_rate, lost_share, .. }: &Symptoms) -> Evidence {
@@ -113,12 +137,9 @@ fn queue(case: &Case<'_>) -> Option<Evidence> {
     standing_queue.then_some(Evidence::Failure(Symptom::StandingQueue { queued_rate, wait_seconds }))
 }
 
-fn no_loop(case: &Case<'_>, finding: Finding) -> Evidence {
-    let reason = match finding {
-        Finding::Needs(reason) | Finding::RuledOut(reason) => reason,
-        // Time alone has brought it there. The stage follows with the next data.
-        Finding::Holds(_) => NoLoop::TooSoon,
-    };
+fn no_loop(case: &Case<'_>, weighing: &Weighing) -> Evidence {
+    // With no objection, time alone has brought a loop there. The stage follows with the next data.
+    let reason = weighing.objection().unwrap_or(NoLoop::TooSoon);
     let amplification = case.amplification().filter(|_| reason != NoLoop::NoQueue);
     Evidence::NoLoop { reason, amplification, least_amplification: case.least_amplification() }
 }

@@ -17,7 +17,7 @@ const LEVEL_SHARE: f64 = 0.08;
 
 /// With their standard error, as a share. In a pool there is none, as latency bends with the other routes' load too.
 pub fn workers(&Scene { window, reading, calm, pool, incident }: &Scene<'_>) -> Option<(f64, f64)> {
-    let jitter = reading.jitter.filter(|_| window.profile.settings.pool.is_none() && incident.is_none())?;
+    let jitter = reading.jitter.filter(|_| !pool.total.is_shared && incident.is_none())?;
     if jitter.relative_variance() < MIN_SWING_FACTOR * calm.baseline()?.relative_variance? {
         return None;
     }

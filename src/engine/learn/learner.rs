@@ -36,9 +36,19 @@ pub struct Learner {
     drains: Samples,
     /// The end of the last interval that was learned from, so that none is counted twice.
     learned_until: Millis,
+    /// Those that the learned workers are of.
+    replicas: Option<f64>,
 }
 
 impl Learner {
+    /// A size that was learned follows the autoscaler. Call it while the route is well.
+    pub fn rescale(&mut self, replicas: Option<f64>, learned: &mut Learned) {
+        let Some(replicas) = replicas.filter(|&replicas| replicas >= 1.0) else { return };
+        if let Some((before, workers)) = self.replicas.replace(replicas).zip(learned[Lesson::Workers].as_mut()) {
+            workers.value *= replicas / before;
+        }
+    }
+
     pub fn learn(&mut self, scene: &Scene<'_>, learned: &mut Learned) {
         let Window { now, tuning, timeline, .. } = scene.window;
         if now - self.learned_until < tuning.interval().max(timeline.scrape_interval) {
@@ -88,8 +98,11 @@ impl Learner {
             self.drains = Samples::default();
             return None;
         };
-        let (drain, error) = self.drains.add(drain).filter(|_| scene.window.profile.settings.pool.is_none())?;
-        if let Loop::Backlog { .. } = held_by {
+        let (drain, error) = self.drains.add(drain).filter(|_| !scene.pool.total.is_shared)?;
+        if matches!(held_by, Loop::ColdCache { .. } | Loop::Ejection { .. }) {
+            return None;
+        }
+        if let Loop::Contention { .. } = held_by {
             let capacity = scene.pool.capacity().filter(|capacity| capacity.error <= MAX_ERROR)?;
             return Some((Lesson::BacklogSlowdown, ((capacity.rate / drain).max(1.0), error.hypot(capacity.error))));
         }

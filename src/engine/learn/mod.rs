@@ -1,4 +1,4 @@
-//! Stage 10: what nobody configures, learned for later steps to believe.
+//! What nobody configures, learned for later steps to believe.
 //!
 //! - The **timeout** is the wait at which expired attempts pile up.
 //! - The **attempts** are the rise over earlier demand, early in a storm, when every attempt fails.

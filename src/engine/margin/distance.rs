@@ -7,13 +7,25 @@
 
 use super::edge;
 use crate::engine::believe::Beliefs;
-use crate::model::evidence::{Distance, Stall};
-use crate::model::{Estimate, Figure, Figures, Learned, Lesson, State};
+use crate::engine::vitals::Watch;
+use crate::model::evidence::{Distance, Fragility, Stall};
+use crate::model::{Estimate, Figure, Figures, Learned, Lesson, Millis, State};
 use crate::stats::stall;
 
 /// The standard errors of the two models, as shares, against the simulator.
 const EDGE_ERROR: f64 = 0.03;
 const STALL_ERROR: f64 = 0.15;
+
+/// What a route that is well would not survive.
+pub fn fragilities(beliefs: &Beliefs, watch: &Watch, now: Millis) -> impl Iterator<Item = Fragility> {
+    let (pool, supply) = (&beliefs.pool, watch.supply(now).ok());
+    let replicas = watch.latest(now).and_then(|signals| signals.replicas).map(|replicas| replicas.ready);
+    let all = supply.zip(pool.fit).map(|(supply, fit)| {
+        let edge = edge::utilization(&fit, beliefs.client_timeout.map(|timeout| timeout.value));
+        supply.fragilities(pool.total.arrival_rate, replicas.unwrap_or(supply.replicas), watch.usual_cache(), edge)
+    });
+    all.into_iter().flatten()
+}
 
 /// Adds the figures that can be known to those of the load, and returns them as evidence for a route that is well.
 pub fn measure(beliefs: &Beliefs, learned: &Learned, state: State, figures: &mut Figures) -> Option<Distance> {

@@ -1,4 +1,4 @@
-//! Stage 7: for a route with no incident, how far the edge is, and the early warning that it is near.
+//! For a route with no incident, how far the edge is, and the early warning that it is near.
 
 mod approach;
 mod distance;
@@ -6,6 +6,6 @@ mod edge;
 mod signs;
 mod warning;
 
-pub use self::distance::measure;
+pub use self::distance::{fragilities, measure};
 pub use self::signs::Signs;
 pub use self::warning::Warning;

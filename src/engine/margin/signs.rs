@@ -1,8 +1,9 @@
 //! The signs that the edge is near, with or without a configured size.
 //!
-//! Where nobody has said how large the queue is, three signs can each suggest a size, which is then held against the
+//! Where nobody has said how large the queue is, four signs can each suggest a size, which is then held against the
 //! [`edge`](super::edge) as a configured one would be:
 //!
+//! - the size that its limits allow, believed only while latency is up and no autoscaler has room;
 //! - a size that was learned, believed only while latency is up and more restless than usual;
 //! - the size that would make latency swing as it does, once its variance, or its autocorrelation, is well above
 //!   the usual;
@@ -47,6 +48,8 @@ pub struct Signs<'a> {
     pub beliefs: &'a Beliefs,
     /// Whether a warning stands. That relaxes each test, so that it does not flicker.
     pub is_warned: bool,
+    /// Whether an autoscaler can still add replicas, so that today's size is not the last word.
+    pub can_grow: bool,
 }
 
 impl Signs<'_> {
@@ -84,7 +87,15 @@ impl Signs<'_> {
             return approach.signal();
         }
         let (usual, load) = (self.calm.baseline()?, self.beliefs.pool.total.calm?);
-        self.reading.jitter.and_then(|jitter| self.by_swings(&jitter, usual, load)).or_else(|| self.by_bend(load))
+        (self.by_limits(usual))
+            .or_else(|| self.by_swings(&self.reading.jitter?, usual, load))
+            .or_else(|| self.by_bend(load))
+    }
+
+    fn by_limits(&self, usual: &Baseline) -> Option<Signal> {
+        let pool = Some(&self.beliefs.pool).filter(|pool| pool.bottleneck.is_some() && !self.can_grow)?;
+        let slowdown = self.reading.latest.recent.flow.mean_latency_seconds()? / usual.latency_seconds?;
+        (slowdown >= SLOWER || self.is_warned).then(|| self.approach(pool.fit?, pool.total.size?).signal())?
     }
 
     fn approach(&self, fit: Fit, size: Size) -> Approach<'_> {
@@ -113,7 +124,8 @@ impl Signs<'_> {
         let factor = slowing * restlessness;
         let is_restless = |least: f64| factor >= if self.is_warned { 1.0 } else { least };
         let by_lesson = || {
-            let (fit, size) = self.beliefs.pool.fit.zip(self.beliefs.pool.total.size)?;
+            let pool = Some(&self.beliefs.pool).filter(|pool| pool.bottleneck.is_none())?;
+            let (fit, size) = pool.fit.zip(pool.total.size)?;
             is_restless(RESTLESS_IF_LEARNED).then(|| self.approach(fit, size).signal())?
         };
         let by_size_of_swings = || {
@@ -135,8 +147,8 @@ impl Signs<'_> {
     fn by_bend(&self, load: Load) -> Option<Signal> {
         let [a, b, c, d] = self.beliefs.pool.total.levels.all()?.map(|level| level.rate);
         let is_growing = if self.is_warned { d > a } else { d >= GROWING_FACTOR * a && d > b && c > a };
-        let Window { now, tuning, profile, timeline } = self.window;
-        let flow = (is_growing && profile.settings.pool.is_none())
+        let Window { now, tuning, timeline, .. } = self.window;
+        let flow = (is_growing && !self.beliefs.pool.total.is_shared)
             .then(|| timeline.calm_flow(tuning.paced(BEND_WINDOW), now))?;
         let (low, drift) = self.calm.blocks.lighter_than(flow.work_rate() / knee::MIN_LOAD_FACTOR)?;
         let error = (BEND_DRIFTS * drift).max(timeline.error_by_count(&flow));

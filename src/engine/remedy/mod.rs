@@ -1,4 +1,4 @@
-//! Stage 8: the way out of a failure. How much load to let in, how to refill, and which lever fits.
+//! The way out of a failure. How much load to let in, how to refill, and which lever fits.
 
 mod levers;
 mod limit;

@@ -3,9 +3,10 @@
 use super::limit::Limit;
 use super::{levers, refill};
 use crate::engine::diagnose::Case;
-use crate::engine::incident::Stage;
+use crate::engine::tuning::LASTING_TIME;
 use crate::engine::window::Split;
-use crate::model::{Advice, Trigger};
+use crate::model::evidence::Loop;
+use crate::model::{Advice, Diagnosis, Mechanism, Trigger};
 
 #[derive(Debug, Default)]
 pub struct RecoveryPlan {
@@ -16,34 +17,43 @@ pub struct RecoveryPlan {
 }
 
 impl RecoveryPlan {
+    /// For a route that is serving again.
+    pub fn refilling(case: &Case<'_>, split: &Split) -> Self {
+        let is_well = case.is_speed_back() == Some(true);
+        let refill = if is_well { refill::steps(case, case.recent().flow.work_rate(), split) } else { Vec::new() };
+        Self { limit: None, advice: Advice { refill, levers: Vec::new() } }
+    }
+
     pub fn new(
         case: &Case<'_>,
-        stage: Stage,
-        trigger: Option<Trigger>,
+        held_by: Option<Loop>,
+        (diagnosis, trigger): (&Diagnosis, Trigger),
         timeout_seconds: Option<f64>,
         last_limit: Option<Limit>,
         split: &Split,
     ) -> Self {
-        let refill_from = |rate: Option<f64>| rate.map(|rate| refill::steps(case, rate, split)).unwrap_or_default();
-        if stage == Stage::Recovering {
-            let admitted = Some(case.recent().flow.work_rate()).filter(|_| case.is_speed_back() == Some(true));
-            return Self { limit: None, advice: Advice { refill: refill_from(admitted), levers: Vec::new() } };
-        }
-        if case.recent().is_clear() {
+        let may_be_a_loop = held_by.is_some() || diagnosis.alternatives.iter().any(|other| other.is_loop());
+        let has_queue = case.recent().standing_queue;
+        let is_in_fits = may_be_a_loop && case.course.queued_at > Some(case.window.ago(LASTING_TIME));
+        if case.recent().is_clear() && !(is_in_fits && case.fails_in_fits()) {
             return Self::default();
         }
-        let limit = || last_limit.filter(|last| last.still_stands(case)).or_else(|| Limit::new(case, trigger));
-        let limit = case.recent().standing_queue.then(limit).flatten();
+        let limit = match last_limit.filter(|last| last.still_stands(case)) {
+            _ if !(may_be_a_loop || diagnosis.mechanism == Mechanism::Overload) || !(has_queue || is_in_fits) => None,
+            Some(last) => Some(last),
+            None => Limit::new(case, held_by, diagnosis, trigger),
+        };
         // Refilling a backend that is still broken only brings the queue back.
-        let admitted = limit.map(|limit| limit.admit_rate.value).filter(|_| trigger != Some(Trigger::Ongoing));
-        let levers = levers::fitting(case, stage.held_by(), trigger, timeout_seconds);
-        Self { limit, advice: Advice { refill: refill_from(admitted), levers } }
+        let admitted = limit.map(|limit| limit.admit_rate.value).filter(|_| trigger != Trigger::Ongoing);
+        let refill = admitted.map(|rate| refill::steps(case, rate, split)).unwrap_or_default();
+        Self { limit, advice: Advice { refill, levers: levers::fitting(case, diagnosis, timeout_seconds) } }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::diagnose::Weighing;
     use crate::engine::fixture::{Failure, abandoned, refused};
     use crate::model::Lever;
 
@@ -51,7 +61,10 @@ mod tests {
     fn plan(trigger: Trigger) -> RecoveryPlan {
         let failure = Failure::after(8, abandoned(20.0, 1.0).beside(&refused(60.0)));
         let split = Split::of([1.0, 1.0].into_iter());
-        RecoveryPlan::new(&failure.case(Some(40.0)), Stage::Failing, Some(trigger), Some(1.0), None, &split)
+        let (case, weighing) = (failure.case(Some(40.0)), Weighing::of(&failure.case(Some(40.0))));
+        let alongside = (trigger == Trigger::Ongoing).then_some(Mechanism::SlowBackend);
+        let diagnosis = Diagnosis { alongside, ..weighing.diagnosis(true, trigger) };
+        RecoveryPlan::new(&case, weighing.found(), (&diagnosis, trigger), Some(1.0), None, &split)
     }
 
     #[test]

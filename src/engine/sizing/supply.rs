@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::Bottleneck;
+use crate::model::evidence::Fragility;
+use crate::model::{Bottleneck, Cache};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
@@ -41,6 +42,34 @@ impl Supply {
     /// The one that runs out first.
     pub fn tightest(&self, replicas: f64) -> Option<&Bound> {
         self.bounds.iter().min_by(|one, other| one.rate_at(replicas).total_cmp(&other.rate_at(replicas)))
+    }
+
+    pub fn rate_at(&self, replicas: f64) -> f64 {
+        self.tightest(replicas).map_or(0.0, |bound| bound.rate_at(replicas))
+    }
+
+    /// The utilization at `rate` with one replica less. `None` for a single one, which nothing could spare.
+    pub fn without_a_replica(&self, rate: f64, replicas: f64) -> Option<f64> {
+        (replicas >= 2.0).then(|| rate / self.rate_at(replicas - 1.0))
+    }
+
+    /// That of the connection pools with no hits. It assumes that only misses use them.
+    pub fn without_the_cache(&self, rate: f64, replicas: f64, cache: Cache) -> Option<f64> {
+        let pools = self.bounds.iter().filter(|bound| bound.kind == Bottleneck::ConnectionPool);
+        let miss_share = cache.miss_share().filter(|&share| share > 0.0)?;
+        Some(rate / (miss_share * pools.map(|bound| bound.rate_at(replicas)).reduce(f64::min)?))
+    }
+
+    /// The losses that would take utilization past `edge`.
+    pub fn fragilities(&self, rate: f64, replicas: f64, cache: Option<Cache>, edge: f64) -> impl Iterator<Item = Fragility> + use<> {
+        // A shared pool that is full stays so with any number of replicas.
+        let is_worse = |after: &f64| *after >= edge && *after > rate / self.rate_at(replicas);
+        let replica = self.without_a_replica(rate, replicas).filter(is_worse);
+        let cache = cache.and_then(|cache| {
+            let utilization_after = self.without_the_cache(rate, replicas, cache).filter(is_worse)?;
+            Some(Fragility::Cache { hit_share: 1.0 - cache.miss_share()?, utilization_after })
+        });
+        replica.map(|utilization_after| Fragility::Replica { replicas, utilization_after }).into_iter().chain(cache)
     }
 }
 

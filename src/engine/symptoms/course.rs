@@ -44,8 +44,8 @@ pub struct Course {
     pub demand_rate: Option<f64>,
     /// Whether that is only the most that the route has served, as the failure follows a lull.
     pub follows_lull: bool,
-    /// Whether a queue has stood, against which someone may have set a limit.
-    pub has_queued: bool,
+    /// When a queue last stood. Someone may have set a limit against it since.
+    pub queued_at: Option<Millis>,
     pub peak_rate: f64,
     pub lowest_drain_rate: Option<f64>,
     /// Attempts let in beyond the usual, which bounds the backlog where no gauge shows it.
@@ -82,6 +82,10 @@ impl Course {
         self.amplification(symptoms, settings) >= Some(Self::least_amplification(symptoms, settings))
     }
 
+    pub fn has_queued_lately(&self, window: Window<'_>) -> bool {
+        self.queued_at > Some(window.start())
+    }
+
     pub fn has_collapsed(&self, symptoms: &Symptoms) -> bool {
         self.goodput_is_below(COLLAPSED_SHARE, symptoms)
     }
@@ -104,7 +108,7 @@ impl Course {
         let Window { now, tuning, profile, .. } = yardstick.window;
         let elapsed = (now - std::mem::replace(&mut self.updated, now)).min(tuning.window);
         let rate = newest.flow.attempt_rate();
-        self.has_queued |= newest.standing_queue;
+        self.queued_at = newest.standing_queue.then_some(now).or(self.queued_at);
         self.lowest_drain_rate = self.lowest_drain_rate.into_iter().chain(newest.drain_rate).reduce(f64::min);
         let Some(baseline) = yardstick.baseline else { return self.peak_rate = self.peak_rate.max(rate) };
 

@@ -1,4 +1,4 @@
-//! Stage 3: plain facts about the window, held against the baseline. Nothing here names a cause or a state.
+//! Plain facts about the window, held against the baseline. Nothing here names a cause or a state.
 
 pub mod backends;
 mod course;

@@ -1,4 +1,4 @@
-//! Stage 1: a route's recent traffic, added up over its instances, and whether there is enough of it to judge.
+//! A route's recent traffic, added up over its instances, and whether there is enough of it to judge.
 
 mod cadence;
 mod current;

@@ -261,6 +261,12 @@ impl Timeline {
         self.since(start).all(|tick| tick.calm)
     }
 
+    /// The ticks that cover any of `span`.
+    pub fn during(&self, span: Span) -> impl Iterator<Item = &Tick> + Clone {
+        let begins_in_time = move |tick: &&Tick| tick.time - ((tick.flow().seconds * 1e3) as Millis) < span.end;
+        self.since(span.start).take_while(begins_in_time)
+    }
+
     /// Whether the tick that took in a sample from this time is calm.
     pub fn was_calm_at(&self, time: Millis) -> bool {
         self.ticks.get(self.ticks.partition_point(|tick| tick.time < time)).is_some_and(|tick| tick.calm)

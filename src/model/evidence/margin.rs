@@ -55,9 +55,18 @@ pub enum Stall {
     OverSeconds(f64),
 }
 
+/// A loss that the route would not survive at its present load.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fragility {
+    Replica { replicas: f64, utilization_after: f64 },
+    Cache { hit_share: f64, utilization_after: f64 },
+}
+
 /// Why the signals give no capacity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoCapacity {
+    /// No workload is found for the route, or its exporters are silent.
+    NoSignals,
     /// No CPU limit is set on the container that does the work, and no pool's size is exported.
     NoLimit,
     /// What it uses is too little, or has been watched too briefly, to tell from idling.

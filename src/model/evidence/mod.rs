@@ -8,9 +8,10 @@ mod no_verdict;
 use std::sync::Arc;
 
 pub use self::doubt::Doubt;
-pub use self::failure::{CapacitySource, Ceiling, Loop, NoLoop, Recovery, Symptom};
-pub use self::margin::{Distance, NoCapacity, Sign, Stall};
+pub use self::failure::{CapacitySource, Ceiling, Clue, Loop, NoLoop, Recovery, Symptom};
+pub use self::margin::{Distance, Fragility, NoCapacity, Sign, Stall};
 pub use self::no_verdict::NoVerdict;
+use super::diagnosis::Mechanism;
 use super::route::RouteProfile;
 use super::time::Millis;
 
@@ -25,12 +26,25 @@ pub enum Evidence {
         given_up_share: Option<f64>,
     },
     Distance(Distance),
+    Fragile(Fragility),
+    NoCapacity(NoCapacity),
     Warning(Sign),
     Failure(Symptom),
     /// The loop that holds a failure. It may fade from sight before the storm ends, as when load is first shed.
     Loop {
         found: Loop,
+        mechanism: Mechanism,
         is_earlier: bool,
+    },
+    Clue {
+        clue: Clue,
+        mechanism: Mechanism,
+        is_for: bool,
+    },
+    /// Another route's storm starves this one. That they share a backend is known, or inferred from their onsets.
+    HeldBy {
+        culprit: Arc<RouteProfile>,
+        is_known: bool,
     },
     /// With attempts per fresh request where they are known, and how many would count as retries.
     NoLoop {

@@ -3,9 +3,10 @@ use std::sync::Arc;
 use super::*;
 use crate::model::State::*;
 use crate::model::time::MINUTE;
+use crate::model::{Certainty, Diagnosis, Mechanism};
 use crate::notify::alert::Phase;
 use crate::notify::wording::owned;
-use crate::testing::row;
+use crate::testing::{diagnosed, row};
 
 const PAGE: &str = "SeparatrixSustainingFailure";
 
@@ -187,4 +188,64 @@ fn a_restart_that_ignores_the_route_ends_its_page() {
     assert_eq!(watch.names(1, &[]), [PAGE]);
     watch.ledger.disown(|id, _| id.route == "cart");
     assert!(watch.names(2, &[]).is_empty() && watch.ended.len() == 1);
+}
+
+fn failing(route: &str, mechanism: Mechanism, certainty: Certainty, held_by: Option<&str>) -> Row {
+    let held_by = held_by.map(|culprit| row(culprit, Unknown, 0).profile);
+    diagnosed(route, Diagnosis { held_by, ..Diagnosis::new(mechanism, certainty) })
+}
+
+#[test]
+fn a_new_diagnosis_rewords_the_page_and_a_confirmation_fires_beside_it_until_the_route_is_well() {
+    use Certainty::*;
+    use Mechanism::*;
+    let mut watch = Watch::default();
+    let first = watch.run(1, &[failing("cart", Backlog, Suspected, None)]);
+    for (mechanism, certainty, alerts, words) in [
+        (ColdCache, Suspected, 1, "may be in a failure that does not end by itself: probably a cold cache."),
+        (ColdCache, Confirmed, 2, "went into a failure that does not end by itself: a cold cache."),
+        (ColdCache, Suspected, 2, "went into a failure that does not end by itself: probably a cold cache."),
+        (Outage, Confirmed, 2, "went into a failure that does not end by itself."),
+    ] {
+        let firing = watch.run(2, &[failing("cart", mechanism, certainty, None)]);
+        assert_eq!((firing.len(), &firing[0].labels, firing[0].since), (alerts, &first[0].labels, first[0].since));
+        assert_eq!(firing[0].annotations["summary"], format!("cart on edge {words}"));
+        assert!(firing[0].annotations["description"].ends_with(&format!("#{}", mechanism.name())));
+        assert_eq!(watch.ended, []);
+    }
+    assert!(watch.names(2, &cart(Healthy)).is_empty() && watch.ended.len() == 2);
+    assert_eq!(watch.names(1, &[failing("cart", Backlog, Suspected, None)]), [PAGE], "the next one starts afresh");
+}
+
+fn stuck(route: &str, held_by: Option<&str>) -> Row {
+    failing(route, Mechanism::ClientRetries, Certainty::Suspected, held_by)
+}
+
+fn paged(watch: &mut Watch, minutes: Millis, rows: &[Row]) -> Vec<String> {
+    let pages = watch.run(minutes, rows).into_iter().filter(|alert| alert.labels["alertname"] == PAGE);
+    pages.map(|alert| alert.labels["route"].clone()).collect()
+}
+
+#[test]
+fn a_starved_route_is_only_warned_of_until_it_outlasts_its_culprit() {
+    let mut watch = Watch::default();
+    let firing = watch.run(6, &[stuck("a", None), stuck("b", Some("a"))]);
+    let told: Vec<_> = firing.iter().map(|alert| (&*alert.labels["alertname"], &*alert.labels["route"])).collect();
+    assert_eq!(told, [(PAGE, "a"), ("SeparatrixDegraded", "b")]);
+    let let_go = [row("a", Recovering, 0), stuck("b", None)];
+    assert_eq!(paged(&mut watch, 2, &let_go), ["a"]);
+    assert_eq!(paged(&mut watch, 1, &let_go), ["a", "b"]);
+    assert_eq!(paged(&mut watch, 9, &[stuck("a", None), stuck("b", Some("a"))]), ["a", "b"], "no false resolution");
+}
+
+#[test]
+fn a_starved_route_pages_if_its_culprit_does_not() {
+    let hung = failing("a", Mechanism::SlowBackend, Certainty::Confirmed, None);
+    for (rows, expected) in [
+        (vec![hung, stuck("b", Some("a"))], &["b"][..]),
+        (vec![stuck("b", Some("gone"))], &["b"]),
+        (vec![stuck("a", Some("b")), stuck("b", Some("a"))], &["a", "b"]),
+    ] {
+        assert_eq!(paged(&mut Watch::default(), 1, &rows), expected);
+    }
 }

@@ -46,6 +46,7 @@ fn ceiling_in_words(Ceiling { rate: per_second, source }: Ceiling) -> String {
     let what = match source {
         CapacitySource::Configured => "its capacity",
         CapacitySource::Learned => "its inferred capacity",
+        CapacitySource::Limits => "the most that its limits allow",
         CapacitySource::Drain => "what it gets through",
         CapacitySource::Guess => "a guess at its capacity from the most that it has served",
     };
@@ -65,7 +66,7 @@ pub fn found(found: Loop) -> Statement {
             );
             Statement::new("retry_loop", sentence).comparing(amplified_rate, threshold_rate)
         }
-        Loop::Backlog { peak_rate, attempt_rate, passed_seconds, drain_seconds } => {
+        Loop::Contention { peak_rate, attempt_rate, passed_seconds, drain_seconds } => {
             let sentence = format!(
                 "A surge to {} passed {} ago, yet the queue still stands at {}, a load that the route used to serve. \
                  The backlog itself is slowing the backend.",
@@ -74,6 +75,32 @@ pub fn found(found: Loop) -> Statement {
                 rate(attempt_rate),
             );
             Statement::new("outlived_surge", sentence).comparing(passed_seconds, drain_seconds)
+        }
+        Loop::Backlog { attempt_rate, wait_seconds } => {
+            let sentence = format!(
+                "The backend works at full speed and load is back to {}, but it gets to each request after its client has left.",
+                rate(attempt_rate),
+            );
+            Statement::new("dead_backlog", sentence).observing(wait_seconds)
+        }
+        Loop::ColdCache { usual, now } => {
+            let [usual_hits, hits] = [usual, now].map(|cache| 1.0 - cache.miss_share().unwrap_or(1.0));
+            let sentence = format!(
+                "The cache's hit ratio fell from {} to {}, so misses rose from {} to {}. They time out before they can refill it.",
+                percent(usual_hits),
+                percent(hits),
+                rate(usual.miss_rate),
+                rate(now.miss_rate),
+            );
+            Statement::new("cold_cache", sentence).comparing(hits, usual_hits)
+        }
+        Loop::Ejection { mean_ready, usual_ready, is_for_memory } => {
+            let how = if is_for_memory { "running out of memory" } else { "being restarted or ejected" };
+            let sentence = format!(
+                "Replicas keep {how} under load, with {} of {usual_ready} ready on average. Each that leaves overloads the rest.",
+                number(mean_ready),
+            );
+            Statement::new("ejection_loop", sentence).comparing(mean_ready, usual_ready)
         }
     }
 }
@@ -103,7 +130,7 @@ pub fn no_loop(reason: NoLoop, amplification: Option<f64>, least_amplification: 
         NoLoop::TooClose { amplified_rate, ceiling } => {
             format!("{} of attempts is too close to tell from {}", rate(amplified_rate), ceiling_in_words(ceiling))
         }
-        NoLoop::TooSoon => "it is too soon to tell whether retries alone would hold it".to_owned(),
+        NoLoop::TooSoon => "it is too soon to tell whether one would hold it".to_owned(),
         NoLoop::DrainUnsettled { earlier_rate, newest_rate } => {
             format!(
                 "what the backend gets through is still moving, from {} to {}",
@@ -112,6 +139,7 @@ pub fn no_loop(reason: NoLoop, amplification: Option<f64>, least_amplification: 
             )
         }
         NoLoop::NoSurge => "no surge has come and gone".to_owned(),
+        NoLoop::BackendWaits => "the backend seems to wait for something, not to work on its queue".to_owned(),
         NoLoop::Starved => "the backend fails on a trickle of its usual load".to_owned(),
         NoLoop::MayBeDraining { passed_seconds, drain_seconds } => format!(
             "a surge passed {} ago, and its backlog may take {} to drain",

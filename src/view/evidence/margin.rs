@@ -1,7 +1,7 @@
 //! The distance to the edge, and the signs that it is near, in words.
 
 use super::statement::Statement;
-use crate::model::evidence::{Distance, Sign, Stall};
+use crate::model::evidence::{Distance, Fragility, NoCapacity, Sign, Stall};
 use crate::model::words::{duration, number, percent, rate};
 
 /// Beyond tenfold, something other than the workers will give way first.
@@ -18,6 +18,28 @@ pub fn distance(Distance { headroom, stall, storm_free_rate, was_backlog_slowdow
     let [stall, storm_free] = [stall, storm_free].map(Option::unwrap_or_default);
     Statement::new("distance", format!("Traffic can grow {growth} before the edge.{stall}{storm_free}"))
         .observing(headroom)
+}
+
+pub fn fragility(fragility: Fragility) -> Statement {
+    let (id, loss, after) = match fragility {
+        Fragility::Replica { replicas, utilization_after } => {
+            ("needs_every_replica", format!("one of its {replicas} replicas"), utilization_after)
+        }
+        Fragility::Cache { hit_share, utilization_after } => {
+            ("needs_its_cache", format!("its cache, which takes {} of look-ups", percent(hit_share)), utilization_after)
+        }
+    };
+    let sentence = format!("At this load it would not survive losing {loss}: utilization would be {}.", percent(after));
+    Statement::new(id, sentence).observing(after)
+}
+
+pub fn no_capacity(reason: NoCapacity) -> Statement {
+    let why = match reason {
+        NoCapacity::NoSignals => "no metrics of its workload are found. `separatrix doctor` says which would help",
+        NoCapacity::NoLimit => "no limit is seen. Set a CPU limit, export its pool's metrics, or configure `workers`",
+        NoCapacity::TooLittleUse => "it has used too little, or too briefly, to tell from idling",
+    };
+    Statement::new("no_capacity", format!("Its capacity is unknown, as {why}."))
 }
 
 pub fn sign(sign: Sign) -> Statement {

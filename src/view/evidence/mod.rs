@@ -1,5 +1,6 @@
 //! Evidence and levers in words.
 
+mod clue;
 mod doubt;
 mod failure;
 mod margin;
@@ -28,7 +29,19 @@ pub fn describe(evidence: &Evidence) -> Statement {
         Evidence::Distance(distance) => margin::distance(distance),
         Evidence::Warning(sign) => margin::sign(sign),
         Evidence::Failure(symptom) => failure::symptom(symptom),
-        Evidence::Loop { found, is_earlier } => failure::found(found).after(if is_earlier { "Earlier: " } else { "" }),
+        Evidence::Fragile(fragility) => margin::fragility(fragility),
+        Evidence::NoCapacity(reason) => margin::no_capacity(reason),
+        Evidence::Loop { found, mechanism, is_earlier } => {
+            failure::found(found).after(if is_earlier { "Earlier: " } else { "" }).bearing_on(mechanism, true)
+        }
+        Evidence::Clue { clue, mechanism, is_for } => clue::describe(clue, mechanism, is_for),
+        Evidence::HeldBy { ref culprit, is_known } => {
+            let sentence = match is_known {
+                true => format!("It shares its backend with {}, whose failure takes all of it.", culprit.id),
+                false => format!("It began to queue together with {}, so they probably share a backend.", culprit.id),
+            };
+            Statement::new("held_by", sentence)
+        }
         Evidence::NoLoop { reason, amplification, least_amplification } => {
             failure::no_loop(reason, amplification, least_amplification)
         }
@@ -73,6 +86,16 @@ pub fn lever(lever: Lever) -> String {
             most_wait_seconds.map_or("half the timeout".to_owned(), duration),
             queue_length.map(|length| format!(" (a queue of {length})")).unwrap_or_default(),
         ),
+        Lever::LimitBeforeMending => {
+            "Set a limit just before the backend comes back: its clients' retries may knock it over again.".to_owned()
+        }
+        Lever::CoalesceMisses => {
+            "Let one request fetch each missing key, and fill the cache even if its client has left.".to_owned()
+        }
+        Lever::LoosenProbes => {
+            "Keep probes out of the request queue, loosen the liveness probe, and cap the share that may be ejected.".to_owned()
+        }
+        Lever::LimitConcurrency => "Limit how many requests the backend runs at once to what it does when well.".to_owned(),
         Lever::DropExpired => {
             "Have the backend drop work whose deadline has passed, before it starts on it.".to_owned()
         }

@@ -31,6 +31,10 @@ impl Statement {
         Self { threshold: threshold.into().and_then(rounded), ..self.observing(observed) }
     }
 
+    pub(super) fn bearing_on(self, mechanism: Mechanism, is_for: bool) -> Self {
+        Self { supports: is_for.then_some(mechanism), refutes: (!is_for).then_some(mechanism), ..self }
+    }
+
     pub(super) fn after(mut self, opening: &str) -> Self {
         self.sentence.insert_str(0, opening);
         self

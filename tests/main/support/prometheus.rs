@@ -40,6 +40,16 @@ impl Prometheus {
         Self::with_jobs("", &[scrape_job(job, &[target])])
     }
 
+    /// Evaluates the shipped rules every second.
+    pub fn alerting(jobs: &[String], alertmanager: SocketAddr) -> Self {
+        let settings = format!(
+            "global: {{evaluation_interval: 1s}}\n\
+             rule_files: [{SHIPPED_RULES:?}]\n\
+             alerting: {{alertmanagers: [{{static_configs: [{{targets: ['{alertmanager}']}}]}}]}}"
+        );
+        Self::with_jobs(&settings, jobs)
+    }
+
     /// `settings` is the rest of its configuration.
     pub fn with_jobs(settings: &str, jobs: &[String]) -> Self {
         Self::new("", &format!("{settings}\nscrape_configs: [{}]", jobs.join(", ")), None)

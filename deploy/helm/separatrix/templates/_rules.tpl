@@ -1,6 +1,6 @@
 {{- /*
 The Prometheus rules. deploy/prometheus/rules.yaml is rendered from it, and is easier to read.
-An alert that the daemon can also post takes its severity, delay and texts from ../alerts.yaml.
+An alert that the daemon can also post takes its severity, delay and texts from ../alerts.yaml, as a diagnosis does its words.
 Text between backquotes is a template for Prometheus, which Helm passes on untouched.
 */}}
 
@@ -21,13 +21,30 @@ Text between backquotes is a template for Prometheus, which Helm passes on untou
 {{- $_ := set (ternary $fallbacks $addedToRoutes (has $name $own)) $name $value }}
 {{- end }}
 {{- $notOnSeries := concat (list "alertname" "alertstate" "severity") (keys $addedToRoutes | sortAlpha) | join ", " }}
-{{- $shared := dict "alerts" (.Files.Get "alerts.yaml" | fromYaml) "trial" $alerts.trial "runbooks" $runbooks }}
+{{- $catalog := .Files.Get "alerts.yaml" | fromYaml }}
+{{- $shared := dict "catalog" $catalog "trial" $alerts.trial "runbooks" $runbooks "cluster" $cluster }}
+{{- $route := printf "scope, %s, gateway, route" $cluster }}
 {{- $subject := `{{ with $labels.pool }}Pool {{ . }}{{ else }}{{ $labels.route }} on {{ $labels.gateway }}{{ end }}{{ with $labels.scope }} in {{ . }}{{ end }}` -}}
 
 groups:
   - name: separatrix-page
     rules:
+      # The routes whose page is left to the route that starves them. That one must be in a loop and starved by none,
+      # so that it has a page. The ranges ride out a lost scrape, and give a route 3m to come back once it is let go.
+      - record: route:separatrix_page:covered
+        expr: |-
+          group by ({{ $route }}) (
+            last_over_time(separatrix_route_held_by[3m])
+            and on (scope, {{ $cluster }}, held_by_gateway, held_by) label_replace(label_replace(
+              group by ({{ $route }}) (
+                last_over_time(separatrix_route_mechanism{mechanism=~"{{ $catalog.loops }}"}[3m])
+                unless on ({{ $route }}) last_over_time(separatrix_route_held_by[3m])
+              ),
+            "held_by_gateway", "$1", "gateway", "(?s)(.*)"), "held_by", "$1", "route", "(?s)(.*)")
+          )
+
       # The worst verdict of any replica. A route that none can judge has no series.
+      # 5 is a confirmed loop and 4 any other. A loop whose page is covered counts as a plain failure, 3.
       # A storm counts for 3m after its replica was last scraped, so that one lost scrape cannot end a page.
       # A route with a scope drops `{{ $cluster }}`, which only says where the daemon runs. The copy keeps replicas apart.
       - record: route:separatrix_verdict:max
@@ -36,7 +53,11 @@ groups:
             # The labels that alerts carry. Add your routes' own here, and nowhere else.
             max by ({{ join ", " $carried }}) (
               {{ repeat (len $fallbacks) "label_replace(" }}label_replace(label_replace(
-                   4 * (last_over_time(separatrix_route_state{state="sustaining_failure"}[3m]) == 1)
+                (
+                     5 * separatrix_route_mechanism{mechanism=~"{{ $catalog.loops }}", certainty="confirmed"}
+                  or 4 * (last_over_time(separatrix_route_state{state="sustaining_failure"}[3m]) == 1)
+                ) unless on ({{ $route }}) route:separatrix_page:covered
+                or 3 * separatrix_route_mechanism
                 or 3 * (separatrix_route_state{state="degraded"} == 1)
                 or 2 * (separatrix_route_state{state="recovering"} == 1)
                 or 1 * (separatrix_route_state{state="near_separatrix"} == 1)
@@ -48,29 +69,39 @@ groups:
             ),
           "namespace", "$1", "route_namespace", "(.*)")
 
-      # 1 from a storm until the route is well, and then one 0. Nothing is written without a verdict, so the last
-      # sample stands for 6h: longer than a monitoring outage should last, and yet a deleted route goes quiet.
+      # 1 from a storm, 2 from its confirmation, and one 0 once the route is well. Nothing is written without a verdict,
+      # so the last sample stands for 6h: longer than a monitoring outage should last, and yet a deleted route goes quiet.
       # The match leaves out the owner, so that a page still ends if the route changes hands meanwhile.
       - record: route:separatrix_storm:open
         expr: |-
-          sgn(route:separatrix_verdict:max == 4)
+          2 * sgn(route:separatrix_verdict:max == 5)
           or
-            (last_over_time(route:separatrix_storm:open[6h]) == 1)
+            (last_over_time(route:separatrix_storm:open[6h]) > 0)
           * on (scope, {{ $cluster }}, gateway, route) group_left ()
             (max by (scope, {{ $cluster }}, gateway, route) (route:separatrix_verdict:max) >= bool 2)
+          or sgn(route:separatrix_verdict:max == 4)
 
-      # No `for`: the daemon has already waited to be sure.
+      # No `for`: the daemon has already waited. The diagnosis is in no label, or a change in it would page again.
       - alert: SeparatrixSustainingFailure
         expr: |-
-          max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) == 1)
-          or last_over_time(route:separatrix_storm:open{pool=""}[6h]) == 1
+          max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) > 0)
+          or last_over_time(route:separatrix_storm:open{pool=""}[6h]) > 0
         {{- include "separatrix.rules.shared" (list $shared "SeparatrixSustainingFailure" $subject $addedToRoutes) | nindent 8 }}
           description: &description |-
-            {{- include "separatrix.rules.description" $cluster | nindent 12 }}
+            {{- include "separatrix.rules.description" $shared | nindent 12 }}
           page_url: &page_url |-
             {{ $url }}{{ `/?scope={{ urlquery $labels.scope }}
             {{- with $labels.pool }}&pool={{ urlquery . }}
             {{- else }}&gateway={{ urlquery $labels.gateway }}&route={{ urlquery $labels.route }}{{ end }}` }}
+
+      # Beside the page, for those who route a confirmed loop apart from a suspected one.
+      - alert: SeparatrixLoopConfirmed
+        expr: |-
+          max without (gateway, route) (last_over_time(route:separatrix_storm:open{pool!=""}[6h]) == 2)
+          or last_over_time(route:separatrix_storm:open{pool=""}[6h]) == 2
+        {{- include "separatrix.rules.shared" (list $shared "SeparatrixLoopConfirmed" $subject $addedToRoutes) | nindent 8 }}
+          description: *description
+          page_url: *page_url
 
   # A group of its own, so that a thousand warnings cannot hold up a page.
   - name: separatrix-warnings
@@ -258,13 +289,31 @@ what its summary is about, and labels to add.
 {{- define "separatrix.rules.shared" }}
 {{- $shared := index . 0 }}
 {{- $name := index . 1 }}
-{{- $alert := required (print $name " is not in alerts.yaml") (index $shared.alerts $name) }}
+{{- $alert := required (print $name " is not in alerts.yaml") (index $shared.catalog.alerts $name) }}
 {{- with $alert.for }}for: {{ . }}{{ "\n" }}{{ end -}}
 labels:
   {{- $severity := ternary $alert.severity $alert.trialSeverity (empty $shared.trial) }}
   {{- merge (dict "severity" $severity) (index . 3) | toYaml | nindent 2 }}
 annotations:
-  summary: {{ $alert.summary | replace "$subject" (index . 2) | quote }}
+  {{- $summary := $alert.summary }}
+  {{- with $alert.suspectedSummary }}
+  {{- $summary = print `{{ if gt $value 1.0 }}` $summary `{{ else }}` . `{{ end }}` }}
+  {{- end }}
+  {{- if $alert.mechanisms }}
+  summary: |-
+    {{- include "separatrix.rules.subject" $shared | nindent 4 }}
+    {{ `{{- $mechanism := "" }}` }}
+    {{ `{{- with query (printf "separatrix_route_mechanism{%s,mechanism=~'MECHANISMS'}" $all) }}` | replace "MECHANISMS" $alert.mechanisms }}
+      {{ `{{- $found := sortByLabel "mechanism" . | sortByLabel "certainty" | first }}{{ $name := $found.Labels.mechanism }}
+      {{- $mechanism = or (and (eq $found.Labels.certainty "confirmed") ": ") ": probably " }}` }}
+      {{- range $name, $title := $shared.catalog.titles }}
+      {{ printf `{{- if eq $name %q }}{{ $mechanism = print $mechanism %q }}{{ end }}` $name $title }}
+      {{- end }}
+    {{ `{{- end -}}` }}
+    {{ $summary | replace "$subject" (index . 2) | replace "$mechanism" `{{ $mechanism }}` }}
+  {{- else }}
+  summary: {{ $summary | replace "$subject" (index . 2) | quote }}
+  {{- end }}
   runbook_url: {{ print $shared.runbooks "#" (lower $name) | quote }}
   {{- with $alert.description }}
   description: {{ quote . }}
@@ -282,28 +331,55 @@ annotations:
 {{- concat (list "team") $names ((.Values.alerts | default dict).routeLabels | default list) | uniq | sortAlpha | join " " }}
 {{- end }}
 
-{{- /*
-What a route, or each of a pool's worst routes, is doing now. It takes the name of the cluster label.
-A route's figures all come from one replica, and %q keeps label values as text. Every query names one metric and one
-route or pool, so its cost does not grow with the fleet.
-*/}}
-{{- define "separatrix.rules.description" }}
-{{- `{{- define "number" }}{{ $n := first . | value }}{{ printf (or (and (lt $n 10.0) "%.2g") "%.0f") $n }}{{ end }}
-{{- $scope := printf "scope=%q" $labels.scope }}
+{{- /* Sets $scope and $all, the matchers for an alert's cluster and for its route or pool. %q keeps label values as text. */}}
+{{- define "separatrix.rules.subject" }}
+{{- `{{- $scope := printf "scope=%q" $labels.scope }}
 {{- if not $labels.scope }}{{ $scope = printf "scope='',CLUSTER=%q" $labels.CLUSTER }}{{ end }}
 {{- $all := printf "%s,gateway=%q,route=%q" $scope $labels.gateway $labels.route }}
-{{- with $labels.pool }}{{ $all = printf "%s,pool=%q" $scope . }}{{ end }}
-{{- $in := printf "separatrix_route_state{%s,state=" $all }}
+{{- with $labels.pool }}{{ $all = printf "%s,pool=%q" $scope . }}{{ end }}` | replace "CLUSTER" .cluster }}
+{{- end }}
+
+{{- /*
+What a route, or each of a pool's worst routes, is doing now.
+A route's figures all come from one replica. Every query names one metric and one route or pool, so its cost does not
+grow with the fleet.
+*/}}
+{{- define "separatrix.rules.description" }}
+{{- `{{- define "number" }}{{ $n := first . | value }}{{ printf (or (and (lt $n 10.0) "%.2g") "%.0f") $n }}{{ end }}` }}
+{{- range $table := list "titles" "checks" "futile" }}
+{{ printf `{{- define %q }}` $table }}
+  {{- range $key, $words := index $.catalog $table }}
+  {{ printf `{{- if eq . %q }}%s{{ end }}` $key $words }}
+  {{- end }}
+{{ `{{- end }}` }}
+{{- end }}
+{{ include "separatrix.rules.subject" . }}
+{{ `{{- $in := printf "separatrix_route_state{%s,state=" $all }}
 {{- $worst := print "4 * " $in "'sustaining_failure'} or 3 * " $in "'degraded'} or 2 * " $in "'recovering'} or " $in "'near_separatrix'}" }}
 {{- $routes := query (printf "sort_desc(topk by (gateway, route) (1, (%s) > 0))" $worst) }}
 {{- range $index, $route := $routes }}{{ if lt $index 3 }}
   {{- $one := printf "{%s,gateway=%q,route=%q,instance=%q}" $scope .Labels.gateway .Labels.route .Labels.instance }}
   {{- $state := .Labels.state }}
+  {{- $found := "" }}{{ $doubted := false }}
+  {{- if ge .Value 3.0 }}{{ with query (print "separatrix_route_mechanism" $one) }}
+    {{- $found = (first .).Labels }}{{ $doubted = eq $found.certainty "suspected" }}
+  {{- end }}{{ end }}
   {{- if $index }}{{ "\n\n" }}{{ end }}{{ .Labels.route }} on {{ .Labels.gateway }}
-  {{- if eq $state "sustaining_failure" }} is failing, and would stay down if the cause went away.
-  {{- else if eq $state "degraded" }} is failing, and no loop is seen to hold it down.
+  {{- if eq $state "sustaining_failure" }} is failing, and {{ if $doubted }}might{{ else }}would{{ end }} stay down if the cause went away.
+  {{- else if eq $state "degraded" }} is failing, and no loop is seen to hold it down{{ if $doubted }}, but one is not ruled out{{ end }}.
   {{- else if eq $state "recovering" }} is serving again. Keep the limit, and raise it in steps.
   {{- else }} is serving, but near the edge. Add capacity or cut load.{{ end }}
+  {{- with $found }} {{ title .certainty }}: {{ template "titles" .mechanism }}.
+    {{- with query (print "sort(separatrix_route_alternative" $one ")") }} Not ruled out:
+      {{- range $rank, $other := . }}{{ if $rank }};{{ end }} {{ template "titles" .Labels.mechanism }}{{ end }}.
+    {{- end }}
+    {{- with .alongside }} Also at work: {{ template "titles" . }}. Limit first, then mend that.{{ end }}
+    {{- with query (print "separatrix_route_held_by" $one) }}{{ with (first .).Labels }} It is starved by {{ .held_by }} on {{ .held_by_gateway }}: start there.{{ end }}{{ end }}
+    {{- with query (printf "group by (route) (separatrix_route_held_by{%s,held_by_gateway=%q,held_by=%q})" $scope .gateway .route) }} It starves
+      {{- range $place, $victim := sortByLabel "route" . }}{{ if lt $place 10 }}{{ if $place }},{{ end }} {{ .Labels.route }}{{ end }}{{ end }}
+      {{- if gt (len .) 10 }} and others, {{ len . }} in all{{ end }}.
+    {{- end }}
+  {{- end }}
   {{- with query (print "separatrix_route_arrival_rate" $one) }} Attempts: {{ template "number" . }}/s.{{ end }}
   {{- with query (print "separatrix_route_goodput_rate" $one) }} Goodput: {{ template "number" . }}/s.{{ end }}
   {{- with query (print "separatrix_route_capacity_rate" $one) }} {{ if $labels.pool }}The pool's capacity{{ else }}Capacity{{ end }}: {{ template "number" . }}/s.{{ end }}
@@ -326,9 +402,14 @@ route or pool, so its cost does not grow with the fleet.
       {{- else if eq $lever "circuit_breaker" }}Mend the cause: shedding will not cure it. A circuit breaker would spare the backend.
       {{- else if eq $lever "add_capacity" }}Fresh demand alone exceeds capacity: add workers, or keep a limit on.{{ end }}
     {{- end }}
+    {{- with $found }}
+      {{- if not (or $doubted .alongside) }}{{ "\n" }}{{ template "futile" .mechanism }}{{ end }}
+      {{- with .next_check }}{{ "\n" }}{{ template "checks" . }}{{ end }}
+      {{- "\n" }}Runbook: RUNBOOKS#{{ .mechanism }}
+    {{- end }}
   {{- end }}
 {{- end }}{{ else -}}
   No replica has a fresh verdict of trouble. The alert stays until it is seen to be well, or for 6 hours without a verdict.
 {{- end }}
-{{- if gt (len $routes) 3 }}{{ "\n\n" }}These are 3 of the pool's {{ len $routes }} troubled routes.{{ end }}` | replace "CLUSTER" . }}
+{{- if gt (len $routes) 3 }}{{ "\n\n" }}These are 3 of the pool's {{ len $routes }} troubled routes.{{ end }}` | replace "RUNBOOKS" .runbooks }}
 {{- end }}
