@@ -43,6 +43,7 @@ arrivals:
   - envoy_cluster_upstream_cx_none_healthy
 retries: envoy_cluster_upstream_rq_retry
 retried_timeouts: envoy_cluster_upstream_rq_per_try_timeout
+ejections: envoy_cluster_outlier_detection_ejections_enforced_total
 in_flight: envoy_cluster_upstream_rq_active
 queue_depth: envoy_cluster_upstream_rq_pending_active
 replicas: envoy_cluster_membership_healthy

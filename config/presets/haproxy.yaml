@@ -28,6 +28,7 @@ average_latency:
 in_flight: haproxy_backend_current_sessions
 queue_depth: haproxy_backend_current_queue
 replicas: haproxy_backend_active_servers
+ejections: haproxy_server_check_up_down_total
 start_time: haproxy_process_start_time_seconds
 renamed: {without: [_total, _seconds]}
 snippets: {format: haproxy}

@@ -16,6 +16,8 @@ hides_refusals: true
 # The service level counts each attempt once. Routers and entry points count the same requests again.
 responses: traefik_service_requests_total
 latency: {metric: traefik_service_request_duration_seconds, unit: seconds}
+retries: traefik_service_retries_total
+counts_retried: true
 replicas_up: traefik_service_server_up
 start_time: process_start_time_seconds
 renamed: {without: [_total, _seconds]}

@@ -90,7 +90,7 @@ fn surveying(config: &Config, start: Millis) -> Pipeline {
 
 fn look(pipeline: Pipeline, signs: Signs, snapshot: Option<Snapshot>) -> Look {
     let unreadable = pipeline.ingest.omissions().unreadable().collect();
-    Look { survey: pipeline.survey.unwrap_or_default(), signs, unreadable, snapshot }
+    Look { survey: pipeline.survey.unwrap_or_default(), signs, signals: pipeline.ingest.signals, unreadable, snapshot }
 }
 
 async fn look_at_prometheus(config: &Config, report: &mut Report) -> Result<Look, Failure> {

@@ -20,7 +20,7 @@ pub use self::question::Question;
 use self::schema::Schema;
 pub use self::schema::{LogFormat, Web};
 use crate::engine::Tuning;
-use crate::ingest::{BUILT_IN, Catalog, Preset};
+use crate::ingest::{BUILT_IN, BUILT_IN_EXPORTERS, Catalog, Exporters, Preset};
 use crate::logs::LogOptions;
 use crate::model::time::{HOUR, MINUTE, Period, SECOND, seconds};
 use crate::model::words::duration;
@@ -88,6 +88,8 @@ impl Config {
             let preset = Layer::yaml(name, yaml)?.tree;
             layers::merge(&mut tree, Layer::setting(name, &format!("gateways.{name}"), preset.kind).tree);
         }
+        let exporters = Layer::yaml("exporters", BUILT_IN_EXPORTERS)?.tree;
+        layers::merge(&mut tree, Layer::setting("exporters", "exporters", exporters.kind).tree);
         // Each is parsed alone first, so that a mistake is blamed on the layer that has it.
         let mut rule_origins = Vec::new();
         for layer in &mut layers {
@@ -152,10 +154,18 @@ impl Config {
         }
         // A user's own description of a metric goes before a built-in one.
         gateways.sort_by_key(|preset| is_built_in(&preset.name));
+        let mut exporters = Vec::new();
+        for (name, exporter) in schema.exporters.into_iter().filter(|(_, exporter)| exporter.enabled != Some(false)) {
+            exporter.check().map_err(|fault| ConfigError::new(blame(&format!("exporters.{name}")), fault))?;
+            exporters.extend(schema.signals.unwrap_or(true).then_some(exporter));
+        }
         let scope_label = schema.scope_label.unwrap_or_else(|| "cluster".to_owned());
         let catalog =
-            Catalog::new(gateways, schema.service_times, schema.routes, scope_label, schema.pass_labels.to_vec())
-                .with(schema.prometheus.replica_labels.to_vec(), schema.limits);
+            Catalog::new(gateways, schema.service_times, schema.routes, scope_label, schema.pass_labels.to_vec()).with(
+                schema.prometheus.replica_labels.to_vec(),
+                schema.limits,
+                Exporters::new(exporters),
+            );
         let listen = schema.listen.map_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), |listen| listen.0);
         let (external_url, path_prefix) = match schema.external_url {
             Some(url) => (url.text, url.path),

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use serde::Deserialize;
 
-use crate::ingest::{LabelName, Limits, List, Preset, RouteRule, ServiceTime};
+use crate::ingest::{Exporter, LabelName, Limits, List, Preset, RouteRule, ServiceTime};
 use crate::logs::LogOptions;
 use crate::model::Shard;
 use crate::model::time::Period;
@@ -41,6 +41,8 @@ pub struct Schema {
     pub scope_label: Option<String>,
     pub pass_labels: List<LabelName>,
     pub gateways: BTreeMap<String, Preset>,
+    pub signals: Option<bool>,
+    pub exporters: BTreeMap<String, Exporter>,
     pub service_times: Vec<ServiceTime>,
     pub routes: Vec<RouteRule>,
 }

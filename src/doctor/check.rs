@@ -5,7 +5,7 @@ use std::fmt;
 use crate::ingest::Sighting;
 use crate::model::words::printable;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Ok,
     /// Verdicts could be sharper.

@@ -5,12 +5,13 @@ mod check;
 mod counters;
 mod gateways;
 mod rules;
+mod signals;
 mod signs;
 
 pub use self::check::{Check, Level, Section};
 pub use self::signs::Signs;
 use crate::config::Config;
-use crate::ingest::{Sighting, Survey};
+use crate::ingest::{Schedule, Sighting, Survey};
 use crate::model::Snapshot;
 
 /// What a short look at the source has shown.
@@ -18,6 +19,7 @@ pub struct Look {
     /// With the routes that the configuration ignores.
     pub survey: Survey,
     pub signs: Signs,
+    pub signals: Schedule,
     pub unreadable: Vec<String>,
     /// `None` if there was no history to give verdicts from.
     pub snapshot: Option<Snapshot>,
@@ -36,6 +38,7 @@ pub fn examine(config: &Config, look: &Look) -> Vec<Section> {
             false => Check::new(Level::Fail, "The configuration ignores every route."),
         });
     }
+    sections.push(Section { title: "Signals".to_owned(), checks: signals::examine(&watched, &look.signals) });
     sections.push(Section { title: "Not found".to_owned(), checks: missing });
     sections.push(Section {
         title: "Route settings".to_owned(),

@@ -5,8 +5,8 @@ use super::believe::Capacity;
 use super::diagnose::Case;
 use super::symptoms::{Course, Latest, Pressure, Symptoms, Yardstick};
 use super::tuning::Tuning;
-use super::window::{Flow, Timeline, Window};
 use super::vitals::Vitals;
+use super::window::{Flow, Timeline, Window};
 use crate::model::evidence::CapacitySource;
 use crate::model::{Millis, Observation, Outcomes, RouteProfile, Span, Timing};
 
@@ -114,7 +114,11 @@ impl Failure {
             latest: &self.latest,
             baseline: Some(&BASELINE),
             pressure: Pressure::of(&self.latest, Some(&self.course), &self.traffic.yardstick()),
-            capacity: configured_capacity_rate.map(|rate| Capacity { rate, error: 0.0, source: CapacitySource::Configured }),
+            capacity: configured_capacity_rate.map(|rate| Capacity {
+                rate,
+                error: 0.0,
+                source: CapacitySource::Configured,
+            }),
             vitals: Vitals::default(),
         }
     }

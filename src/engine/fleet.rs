@@ -146,11 +146,12 @@ impl Engine {
 
         let mut members = members.into_iter();
         let row_of = |(route, number): (&mut Box<Route>, Option<usize>)| {
-            let (measured, pool) = number.and_then(|number| Some((members.next()?, pools[&number]))).unwrap_or_else(|| {
-                let alone = measure(route, now, tuning);
-                let pool = Pool::new(alone.load);
-                (alone, pool)
-            });
+            let (measured, pool) =
+                number.and_then(|number| Some((members.next()?, pools[&number]))).unwrap_or_else(|| {
+                    let alone = measure(route, now, tuning);
+                    let pool = Pool::new(alone.load);
+                    (alone, pool)
+                });
             let row = judge(route, measured, &pool, now, tuning);
             (row, route.memory.incident.as_ref().map(|incident| incident.course.since))
         };

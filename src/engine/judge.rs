@@ -132,7 +132,11 @@ impl Step<'_> {
             baseline: memory.calm.baseline(),
             pressure: beliefs.pool.total.pressure,
             capacity: beliefs.pool.capacity(),
-            vitals: memory.watch.as_deref().unwrap_or(&Watch::default()).vitals(window, incident.course.since, by_gateway),
+            vitals: memory.watch.as_deref().unwrap_or(&Watch::default()).vitals(
+                window,
+                incident.course.since,
+                by_gateway,
+            ),
         };
         let weighing = Weighing::of(&case);
         if self.has_new_data && !incident.advance(&case, &weighing, reading.bursts.is_some()) {

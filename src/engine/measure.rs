@@ -93,7 +93,12 @@ fn follow_failure(route: &mut Route, new: Option<&Latest>, now: Millis, tuning: 
     }
 }
 
-fn count_replicas(Route { timeline, memory, ejections, .. }: &mut Route, has_new_data: bool, now: Millis, tuning: &Tuning) {
+fn count_replicas(
+    Route { timeline, memory, ejections, .. }: &mut Route,
+    has_new_data: bool,
+    now: Millis,
+    tuning: &Tuning,
+) {
     if let Some(ready) = timeline.replicas().filter(|_| has_new_data) {
         // Each instance ejects the same backend for itself.
         let departures = std::mem::take(ejections) / timeline.serving_instances.max(1) as f64;

@@ -39,7 +39,8 @@ pub fn point_out(rows: &mut [Row], onsets: &[Option<Millis>], tuning: &Tuning) {
         let has_own_cause = row.diagnosis.as_ref().is_some_and(|own| own.certainty == Certainty::Confirmed);
         ties(row).find_map(|key| match (key.1, storms.get(&key)?.as_slice()) {
             (Tie::Namespace { .. }, all) => {
-                let [from, to] = [onset - near - 1, onset + near].map(|time| all.partition_point(|&(other, _)| other <= time));
+                let [from, to] =
+                    [onset - near - 1, onset + near].map(|time| all.partition_point(|&(other, _)| other <= time));
                 (to == from + 1 && !has_own_cause && !is_loaded(row)).then(|| (victim, all[from].1, false))
             }
             (_, all) => Some((victim, all.first()?.1, true)),

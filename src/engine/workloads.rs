@@ -13,9 +13,16 @@ use crate::model::{Millis, RouteProfile, Signals, Span};
 /// What routes have in common that share a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum PoolKey<'a> {
-    Configured { scope: &'a str, pool: &'a str },
+    Configured {
+        scope: &'a str,
+        pool: &'a str,
+    },
     /// An ingress and a mesh count the same requests, so only routes of one preset are added up.
-    Workload { scope: &'a str, workload: &'a str, preset: &'a str },
+    Workload {
+        scope: &'a str,
+        workload: &'a str,
+        preset: &'a str,
+    },
 }
 
 fn key<'a>(profile: &'a RouteProfile, workload: &'a str) -> PoolKey<'a> {
@@ -28,7 +35,9 @@ pub fn pools<'a>(routes: impl Iterator<Item = &'a Route>, now: Millis) -> Vec<Op
     let key_of = |Route { profile, memory, .. }: &'a Route| match &profile.settings.pool {
         Some(pool) => Some(PoolKey::Configured { scope: &profile.id.scope, pool }),
         None if profile.settings.workers.is_some() || profile.settings.capacity_rate.is_some() => None,
-        None => memory.watch.as_ref().filter(|watch| watch.supply(now).is_ok()).map(|watch| key(profile, &watch.workload)),
+        None => {
+            memory.watch.as_ref().filter(|watch| watch.supply(now).is_ok()).map(|watch| key(profile, &watch.workload))
+        }
     };
     shared(routes.map(key_of))
 }
@@ -58,7 +67,9 @@ pub fn learn<'a>(routes: impl Iterator<Item = &'a mut Route>, now: Millis, tunin
     let mut rates = HashMap::default();
     for ((watch, (profile, timeline)), group) in watches.into_iter().zip(traffic).zip(groups) {
         watch.learn(Window { now, tuning, profile, timeline }, |signals| match group {
-            Some(group) => *rates.entry((group, signals.span.end)).or_insert_with(|| calm_rate(&members[&group], signals)),
+            Some(group) => {
+                *rates.entry((group, signals.span.end)).or_insert_with(|| calm_rate(&members[&group], signals))
+            }
             None => calm_rate(&[timeline], signals),
         });
     }

@@ -101,7 +101,9 @@ pub struct Attempts {
 impl Counts {
     /// `ended` is whichever metric counts requests by outcome.
     pub fn attempts(&self, mut ended: ByOutcome, seconds: f64, preset: &Preset, balance: &mut Balance) -> Attempts {
-        self.add_retries(&mut ended);
+        if !preset.counts_retried {
+            self.add_retries(&mut ended);
+        }
         let mut arrivals = self.arrivals;
         if preset.counts_denials {
             arrivals = arrivals.map(|arrivals| arrivals + self.find_denials(&mut ended, arrivals, seconds, balance));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::exporter::Exporters;
 use super::fingerprint;
 use super::limits::Limits;
 use super::metric::Role;
@@ -31,6 +32,7 @@ pub struct Catalog {
     pass_labels: Vec<LabelName>,
     replica_labels: Vec<String>,
     pub limits: Limits,
+    pub exporters: Exporters,
 }
 
 /// The route that a series belongs to.
@@ -59,11 +61,23 @@ impl Catalog {
         }
         let start_times = presets.iter().filter_map(|preset| Some(preset.start_time.as_ref()?.0.clone())).collect();
         let (replica_labels, limits) = (Vec::new(), Limits::default());
-        Self { presets, gateway_count, readers, start_times, rules, scope_label, pass_labels, replica_labels, limits }
+        let exporters = Exporters::default();
+        Self {
+            presets,
+            gateway_count,
+            readers,
+            start_times,
+            rules,
+            scope_label,
+            pass_labels,
+            replica_labels,
+            limits,
+            exporters,
+        }
     }
 
-    pub fn with(self, replica_labels: Vec<String>, limits: Limits) -> Self {
-        Self { replica_labels, limits, ..self }
+    pub fn with(self, replica_labels: Vec<String>, limits: Limits, exporters: Exporters) -> Self {
+        Self { replica_labels, limits, exporters, ..self }
     }
 
     /// Whether series that differ in this label count the same requests.
@@ -71,7 +85,7 @@ impl Catalog {
         self.tells_scrapers_apart(label) || self.presets[id].overlapping.iter().any(|name| name == label)
     }
 
-    fn tells_scrapers_apart(&self, label: &str) -> bool {
+    pub fn tells_scrapers_apart(&self, label: &str) -> bool {
         matches!(label, "job" | "prometheus")
             || is_replica_label(label)
             || self.replica_labels.iter().any(|name| name == label)
@@ -102,7 +116,7 @@ impl Catalog {
 
     /// Some of a metric's series, which may be split by the labels that name this preset's routes.
     pub fn choice(&self, id: PresetId, metric: String, matchers: Vec<Matcher>) -> Choice {
-        Choice { metric, matchers, route_labels: spellings(self.presets[id].route_labels()) }
+        Choice { metric, matchers, route_labels: spellings(self.presets[id].route_labels()), ..Choice::default() }
     }
 
     /// The labels that a sum over series must keep for its route to be known.
@@ -135,6 +149,7 @@ impl Catalog {
     pub fn wants(&self, metric: &str) -> bool {
         self.readers.contains_key(metric)
             || metric == Selector::WORKERS_METRIC
+            || self.exporters.wants(metric)
             || Recall::reads(metric)
             || self.is_start_time(metric)
             || self.misnamed(metric).is_some()

@@ -8,18 +8,21 @@ use foldhash::HashMap;
 use super::catalog::{Catalog, PresetId};
 use super::counters::{Doubt, Drained, Target};
 use super::directory::{self, Directory, Entry, Focus};
+use super::exporter::Detail;
 use super::fingerprint::{self, hash};
 use super::limits::{Limit, Reserved};
 use super::metric::Role;
 use super::omissions::{Lack, Omissions};
 use super::recall::Recall;
 use super::registry::{Reading, Registry};
+use super::signals::Schedule;
 use super::sums::{self, SumRequest, Summed, Sums};
 use super::workers::Answers;
+use crate::engine::Tuning;
 use crate::model::time::MINUTE;
 use crate::model::{
-    Histogram, Learned, Matcher, Millis, Observation, RouteId, RouteProfile, Sample, Selector, Series, Sink, Span,
-    Workers,
+    Histogram, Learned, Matcher, Millis, Observation, RouteId, RouteProfile, Sample, Selector, Series, Signals, Sink,
+    Span, Workers,
 };
 
 /// A route's fallback series are read once its others have been silent for this long.
@@ -53,6 +56,10 @@ pub enum News<'a> {
         histogram: &'a Histogram,
         is_service_time: bool,
     },
+    Signals {
+        route: &'a RouteId,
+        signals: &'a Signals,
+    },
     /// Some of its series were refused, so its traffic is withheld.
     TooManySeries {
         route: &'a Arc<RouteProfile>,
@@ -74,6 +81,7 @@ pub struct Ingest {
     summed: BTreeMap<Millis, Vec<Summed>>,
     answers: Answers,
     recall: Recall,
+    pub signals: Schedule,
 }
 
 impl Sink for Ingest {
@@ -106,7 +114,8 @@ impl Ingest {
     }
 
     fn with(registry: Registry) -> Self {
-        Self { registry, summed: BTreeMap::new(), answers: Answers::default(), recall: Recall::default() }
+        let signals = Schedule::new((!registry.catalog.exporters.all.is_empty()).then(Detail::default));
+        Self { registry, summed: BTreeMap::new(), answers: Answers::default(), recall: Recall::default(), signals }
     }
 
     /// Forgets every series, so that `catalog` binds it anew.
@@ -116,6 +125,7 @@ impl Ingest {
         self.registry = Registry::new(catalog, Directory::new(self.focus().clone()));
         self.registry.reserved = reserved;
         self.summed.clear();
+        self.signals = Schedule::new((!self.catalog().exporters.all.is_empty()).then(Detail::default));
     }
 
     /// Takes a series that belongs to no route.
@@ -125,6 +135,8 @@ impl Ingest {
             self.answers.push(series, samples);
         } else if Recall::reads(&series.name) {
             self.recall.push(series, samples, directory.focus.shard());
+        } else if catalog.exporters.wants(&series.name) {
+            return self.signals.accept(series, samples);
         } else if catalog.is_start_time(&series.name) {
             return starts.push(catalog.process(series), fingerprint::of_series(series), samples);
         } else {
@@ -218,12 +230,21 @@ impl Ingest {
     /// Forgets the series, targets and routes that have had no sample since `time`.
     pub fn forget_before(&mut self, time: Millis) {
         self.registry.forget_before(time);
+        self.signals.retain(|route| self.registry.directory.get(route).is_some());
+    }
+
+    /// Has the signals of each route that is new read from the step at `now`.
+    pub fn follow_signals(&mut self, now: Millis, tuning: &Tuning) {
+        let Registry { catalog, directory, .. } = &self.registry;
+        let routes = directory.entries().filter(|entry| !catalog.is_timer(entry.preset));
+        self.signals.follow(routes.map(|entry| &entry.profile), now, tuning);
     }
 
     /// Hands over everything up to `until`.
     pub fn drain(&mut self, until: Millis, mut deliver: impl FnMut(News<'_>)) {
         self.registry.reserved = Reserved::default();
         let timings = self.drain_traffic(until, &mut deliver);
+        self.signals.drain(until, |route, signals| deliver(News::Signals { route, signals }));
         let Registry { catalog, directory, .. } = &self.registry;
         let due = self.summed.extract_if(..=until, |_, _| true).flat_map(|(_, all)| all);
         let is_believed =

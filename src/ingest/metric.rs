@@ -97,6 +97,7 @@ pub enum Role {
     Arrivals,
     Retries,
     RetriedTimeouts,
+    Ejections,
     ClientAborts,
     Denied,
     AverageLatency,

@@ -3,12 +3,14 @@
 //! The [`registry`] binds a series, once, to a route in the [`directory`] and to one of its [`targets`]. Samples wait
 //! there until their step, when the [`counters`] are differenced and judged, and each [`tally`] that is believed
 //! becomes an observation of the backend's [`attempts`]. In a large fleet the histograms travel apart, as [`sums`].
+//! What lies behind the gateway is read apart too, as [`signals`].
 
 mod attempts;
 mod buckets;
 mod catalog;
 mod counters;
 mod directory;
+mod exporter;
 mod fingerprint;
 mod forms;
 mod intake;
@@ -22,6 +24,7 @@ mod recall;
 mod registry;
 mod rules;
 mod setup;
+mod signals;
 mod snippet_rule;
 mod sums;
 mod survey;
@@ -34,6 +37,7 @@ mod workers;
 pub use self::catalog::{Catalog, PresetId};
 pub use self::counters::Doubt;
 pub use self::directory::Focus;
+pub use self::exporter::{BUILT_IN_EXPORTERS, Detail, Exporter, Exporters};
 pub use self::forms::List;
 pub use self::intake::{Ingest, News};
 pub use self::limits::{Limit, Limits};
@@ -41,5 +45,6 @@ pub use self::metric::Role;
 pub use self::pattern::Pattern;
 pub use self::preset::{BUILT_IN, Preset, ServiceTime};
 pub use self::rules::{LabelName, RouteRule};
+pub use self::signals::{Round, Schedule, Tie, When};
 pub use self::sums::Sums;
 pub use self::survey::{Sighting, Survey};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-use crate::model::Series;
+use crate::model::{Matcher, Series};
 
 /// A regular expression that must match the whole text, as in Prometheus.
 #[derive(Clone, Debug, Deserialize)]
@@ -29,6 +29,12 @@ impl TryFrom<String> for Pattern {
 impl Pattern {
     pub fn matches(&self, text: &str) -> bool {
         self.0.is_match(text)
+    }
+
+    /// All that it matches, if it is only plain words between bars.
+    fn words(&self) -> Option<BTreeSet<String>> {
+        let is_plain = self.text().chars().all(|c| c.is_ascii_alphanumeric() || "_-|".contains(c));
+        is_plain.then(|| self.text().split('|').map(str::to_owned).collect())
     }
 
     /// As it was written.
@@ -75,6 +81,11 @@ impl Conditions {
 
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    /// Those of them that a store can be asked for by value.
+    pub fn matchers(&self) -> impl Iterator<Item = Matcher> {
+        self.0.iter().filter_map(|(label, pattern)| Some(Matcher { label: label.clone(), values: pattern.words()? }))
     }
 
     /// Whether `name` stands for a part of a label, and not for a label.

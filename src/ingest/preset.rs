@@ -65,7 +65,10 @@ pub struct Preset {
     pub average_latency: Option<AverageLatency>,
     pub arrivals: List<MetricName>,
     pub retries: List<MetricName>,
+    /// Whether the attempts that it repeated are among the responses.
+    pub counts_retried: bool,
     pub retried_timeouts: List<MetricName>,
+    pub ejections: List<MetricName>,
     pub client_aborts: List<MetricName>,
     pub denied: List<MetricName>,
     pub in_flight: List<MetricName>,
@@ -207,6 +210,7 @@ impl Preset {
             (&self.arrivals, Role::Arrivals),
             (&self.retries, Role::Retries),
             (&self.retried_timeouts, Role::RetriedTimeouts),
+            (&self.ejections, Role::Ejections),
             (&self.client_aborts, Role::ClientAborts),
             (&self.denied, Role::Denied),
             (self.average_latency.as_ref().map_or(&none, |average| &average.metrics), Role::AverageLatency),
@@ -243,6 +247,7 @@ impl Preset {
             &mut copy.arrivals,
             &mut copy.retries,
             &mut copy.retried_timeouts,
+            &mut copy.ejections,
             &mut copy.client_aborts,
             &mut copy.denied,
         ];

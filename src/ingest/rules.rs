@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::forms::Short;
+use super::forms::{List, Short};
 use super::pattern::Pattern;
 use crate::model::time::{Period, seconds};
 use crate::model::{RouteId, RouteProfile, RouteSettings, Workers};
@@ -20,6 +20,8 @@ pub struct RouteRule {
     client_timeout: Option<Period>,
     client_attempts: Option<Attempts>,
     pool: Option<String>,
+    workload: Option<String>,
+    uses: Option<List<String>>,
     #[serde(default)]
     labels: BTreeMap<LabelName, String>,
     ignore: Option<bool>,
@@ -181,6 +183,8 @@ impl RouteRule {
             self.client_timeout.map(|timeout| seconds(timeout.0)).or(settings.client_timeout_seconds);
         settings.client_attempts = self.client_attempts.map(|attempts| attempts.0).or(settings.client_attempts);
         settings.pool = self.pool.clone().or(settings.pool.take()).filter(|pool| !pool.is_empty());
+        settings.workload = self.workload.clone().or(settings.workload.take());
+        self.uses.iter().for_each(|names| settings.uses = names.to_vec());
         settings.labels.extend(self.labels.iter().map(|(name, value)| (name.0.clone(), value.clone())));
         settings.ignore = self.ignore.unwrap_or(settings.ignore);
     }

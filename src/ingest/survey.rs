@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::counters::Doubt;
-use crate::model::{Histogram, Millis, Observation, RouteId, RouteProfile};
+use crate::model::{Histogram, Millis, Observation, RouteId, RouteProfile, Signals};
 
 /// Enough for a median that a lost or a hurried scrape does not move.
 const INTERVALS_KEPT: usize = 14;
@@ -28,11 +28,17 @@ pub struct Sighting {
     pub has_latency: bool,
     pub has_replicas: bool,
     pub histogram: Option<Histogram>,
+    /// The latest.
+    pub signals: Option<Signals>,
 }
 
 impl Survey {
     pub fn observe_histogram(&mut self, route: &RouteId, histogram: &Histogram) {
         self.0.get_mut(route).into_iter().for_each(|seen| seen.add(histogram));
+    }
+
+    pub fn observe_signals(&mut self, route: &RouteId, signals: &Signals) {
+        self.0.get_mut(route).into_iter().for_each(|seen| seen.signals = Some(signals.clone()));
     }
 
     fn sighting(&mut self, profile: &Arc<RouteProfile>, instance: &Arc<str>) -> &mut Sighting {

@@ -38,6 +38,7 @@ pub struct Tally {
     averages: Vec<f64>,
     queue_depth: Option<f64>,
     replicas: Option<f64>,
+    ejections: Option<f64>,
 }
 
 /// What one scrape leaves for the next.
@@ -67,6 +68,7 @@ impl Tally {
             Role::Arrivals => counts.arrivals.get_or_insert_default(),
             Role::Retries => counts.retries.get_or_insert_default(),
             Role::RetriedTimeouts => counts.retried_timeouts.get_or_insert_default(),
+            Role::Ejections => self.ejections.get_or_insert_default(),
             Role::ClientAborts => counts.client_aborts.get_or_insert_default(),
             Role::Denied => counts.denied.get_or_insert_default(),
             Role::InFlight => counts.in_flight.get_or_insert_default(),
@@ -113,7 +115,7 @@ impl Tally {
             arrivals: attempts.arrivals,
             outcomes: attempts.outcomes,
             retries: self.counts.retries,
-            ejections: None,
+            ejections: self.ejections,
             in_flight: self.counts.in_flight,
             queue_depth: self.queue_depth,
             replicas: self.replicas,

@@ -40,6 +40,10 @@ pub struct RouteSettings {
     /// The first attempt included.
     pub client_attempts: Option<f64>,
     pub pool: Option<String>,
+    /// `namespace/name`, or empty for none. It overrides the one that is found.
+    pub workload: Option<String>,
+    /// The names of a cache or a pooler outside its pods whose signals count for it.
+    pub uses: Vec<String>,
     pub labels: BTreeMap<String, String>,
     pub ignore: bool,
 }

@@ -16,6 +16,8 @@ pub struct Matcher {
 pub struct Choice {
     pub metric: String,
     pub matchers: Vec<Matcher>,
+    /// Series that satisfy any of these are of no use.
+    pub excluded: Vec<Matcher>,
     /// The labels that tell routes apart, by one of which a query that is too large can be split.
     pub route_labels: Vec<String>,
 }

@@ -126,7 +126,7 @@ impl RouteAlert {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Check, Diagnosis, Mechanism};
+    use crate::model::{Check, Mechanism};
     use crate::view::diagnosis;
 
     /// Keys with no value are left out.
@@ -165,12 +165,8 @@ mod tests {
 
     fn diagnoses() -> String {
         use Check::*;
-        let futile = |one: Mechanism| (one.name(), diagnosis::futile(&Diagnosis::new(one, Certainty::Confirmed)));
-        let check = |check: Check| {
-            let doubted =
-                Diagnosis { check: Some(check), ..Diagnosis::new(Mechanism::ClientRetries, Certainty::Suspected) };
-            (check.id(), diagnosis::check(&doubted).unwrap())
-        };
+        let futile = |one: Mechanism| (one.name(), diagnosis::futile(one));
+        let check = |check: Check| (check.id(), diagnosis::check(check));
         [
             format!("loops: {:?}\n", mechanisms(Mechanism::is_loop)),
             table("titles", "", Mechanism::ALL.map(|one| (one.name(), diagnosis::title(one)))),

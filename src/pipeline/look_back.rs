@@ -82,8 +82,8 @@ pub async fn last_good_periods(
             reads.entry((span.start, span.end, is_last)).or_default().insert(route.clone());
             !is_last
         });
-        for ((start, end, _), routes) in reads {
-            let engine = learn(store, main, &routes, Span::new(start, end), reach).await?;
+        for ((start, end, is_last), routes) in reads {
+            let engine = learn(store, main, &routes, Span::new(start, end), reach, is_last).await?;
             for route in routes {
                 let memory = engine.memory(&route);
                 match searches.get_mut(&route) {
@@ -105,10 +105,12 @@ async fn learn(
     routes: &BTreeSet<RouteId>,
     span: Span,
     reach: Reach,
+    with_signals: bool,
 ) -> Result<Engine, SourceError> {
     let tuning = Tuning { expire_after: span.length(), ..main.tuning };
-    let mut reader =
-        Reader::new(Pipeline::with(main.ingest.only(routes), tuning, span.start), reach.most_raw_histograms);
+    let mut ingest = main.ingest.only(routes);
+    ingest.signals.detail.take_if(|_| !with_signals);
+    let mut reader = Reader::new(Pipeline::with(ingest, tuning, span.start), reach.most_raw_histograms);
     while reader.next(store, span.end).await?.is_some() {}
     Ok(reader.pipeline.engine)
 }

@@ -5,6 +5,7 @@ mod follow;
 mod look_back;
 mod read;
 mod reader;
+mod signals;
 mod steps;
 
 pub use self::follow::Follower;

@@ -110,7 +110,7 @@ impl<H: History> Read<'_, H> {
         let metric = self.ingest.catalog().presets()[id].start_time.as_ref()?.0.clone();
         let values = Some(self.ingest.addresses(id)).filter(|all| (1..=MOST_START_TIMES).contains(&all.len()))?;
         let matchers = vec![Matcher { label: "instance".to_owned(), values }];
-        Some(Selector::Raw(Choice { metric, matchers, route_labels: Vec::new() }))
+        Some(Selector::Raw(Choice { metric, matchers, ..Choice::default() }))
     }
 
     /// Shows the ingest some of the metrics that count this preset's requests under a wrong name.

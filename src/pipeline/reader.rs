@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::census::Census;
 use super::read::{LeftOut, Read};
+use super::signals;
 use super::steps::Pipeline;
 use crate::engine::Tuning;
 use crate::ingest::{Catalog, Focus};
@@ -154,6 +155,7 @@ impl Reader {
                 }
             }
         }
+        signals::read(store, &mut self.pipeline, self.read_until, until).await;
         Ok(Some(self.pipeline.step()))
     }
 

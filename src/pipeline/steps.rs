@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::engine::{Engine, Tuning};
-use crate::ingest::{Catalog, Focus, Ingest, Limit, Limits, News, Survey};
+use crate::ingest::{Catalog, Focus, Ingest, Limit, Limits, News, Survey, When};
 use crate::model::time::floor_to;
 use crate::model::{Millis, Snapshot};
 
@@ -64,6 +64,9 @@ impl Pipeline {
         if let Some(time) = self.reconfigured_at.take() {
             self.ingest.drain(time, |_| {});
         }
+        self.ingest.follow_signals(self.time, &self.tuning);
+        let catalog = &self.ingest.catalog().clone();
+        self.ingest.signals.read_held(When { now: self.time, horizon: self.time, catalog, tuning: &self.tuning });
         let (engine, survey, mut observing) = (&mut self.engine, &mut self.survey, Duration::ZERO);
         self.ingest.drain(self.time, |news| match news {
             News::Traffic { route, observations } => {
@@ -84,6 +87,10 @@ impl Pipeline {
             News::Histogram { route, span, histogram, is_service_time } => {
                 survey.iter_mut().filter(|_| !is_service_time).for_each(|one| one.observe_histogram(route, histogram));
                 engine.observe_histogram(route, span, histogram, is_service_time);
+            }
+            News::Signals { route, signals } => {
+                survey.iter_mut().for_each(|survey| survey.observe_signals(route, signals));
+                engine.observe_signals(route, signals);
             }
             News::TooManySeries { route } => engine.withhold(route),
             News::Lessons { route, learned } => engine.recall(route, learned),
@@ -109,7 +116,9 @@ impl Pipeline {
             )
         };
         let omissions = self.ingest.omissions();
-        omissions.unreadable().chain(omissions.doubted()).chain(self.ingest.limits_reached().map(explain)).collect()
+        let left_out =
+            omissions.unreadable().chain(omissions.doubted()).chain(self.ingest.limits_reached().map(explain));
+        left_out.chain(self.ingest.signals.failure.iter().map(|(said, _)| said.clone())).collect()
     }
 
     /// Takes every step up to `time`.

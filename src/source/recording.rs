@@ -91,6 +91,33 @@ impl Recording {
         self.series.iter().for_each(|(series, samples)| _ = sink.accept(series, samples));
     }
 
+    /// Gives `sink` the selected samples in `span`.
+    pub fn select(&self, selectors: &[Selector], span: Span, sink: &mut dyn Sink) {
+        for selector in selectors {
+            let first = Series { name: selector.metric().to_owned().into(), labels: Vec::new() };
+            for (series, samples) in
+                self.series.range(first..).take_while(|(series, _)| series.name == selector.metric())
+            {
+                let [start, end] =
+                    [span.start, span.end].map(|time| samples.partition_point(|sample| sample.time <= time));
+                if start < end && selector.admits(series) {
+                    sink.accept(series, &samples[start..end]);
+                }
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.series.is_empty()
+    }
+
+    pub fn forget_before(&mut self, time: Millis) {
+        self.series.retain(|_, samples| {
+            samples.drain(..samples.partition_point(|sample| sample.time < time));
+            !samples.is_empty()
+        });
+    }
+
     /// From just before the first sample to the last.
     pub fn span(&self) -> Option<Span> {
         let first = self.series.values().filter_map(|samples| samples.first()).map(|sample| sample.time).min()?;
@@ -133,18 +160,7 @@ impl History for Recording {
         _step: Millis,
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
-        for selector in selectors {
-            let first = Series { name: selector.metric().to_owned().into(), labels: Vec::new() };
-            for (series, samples) in
-                self.series.range(first..).take_while(|(series, _)| series.name == selector.metric())
-            {
-                let [start, end] =
-                    [span.start, span.end].map(|time| samples.partition_point(|sample| sample.time <= time));
-                if start < end && selector.admits(series) {
-                    sink.accept(series, &samples[start..end]);
-                }
-            }
-        }
+        self.select(selectors, span, sink);
         Ok(())
     }
 

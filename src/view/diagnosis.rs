@@ -1,6 +1,7 @@
 //! A diagnosis in words.
 
-use crate::model::{Check, Diagnosis, Mechanism};
+use crate::model::words::printable;
+use crate::model::{Certainty, Check, Diagnosis, Mechanism};
 
 /// What people call it, to follow "It is" or "Suspected:".
 pub fn title(mechanism: Mechanism) -> &'static str {
@@ -17,9 +18,27 @@ pub fn title(mechanism: Mechanism) -> &'static str {
     }
 }
 
+/// The mechanism and how sure it is, the likeliest others, and the routes that it starves.
+pub fn sentence(found: &Diagnosis) -> String {
+    /// More would not be read.
+    const SHOWN: usize = 3;
+    let certainty = if found.certainty == Certainty::Confirmed { "Confirmed" } else { "Suspected" };
+    let mut sentence = format!("{certainty}: {}.", title(found.mechanism));
+    let others = found.alternatives.iter().filter(|&&other| Some(other) != found.alongside).take(SHOWN);
+    if let Some(others) = others.map(|&other| title(other).to_owned()).reduce(|a, b| format!("{a}; {b}")) {
+        sentence += &format!(" Not ruled out: {others}.");
+    }
+    let victims: Vec<_> = found.starves.iter().take(SHOWN).map(|victim| printable(&victim.id.route)).collect();
+    match found.starves.len() {
+        0 => sentence,
+        ..=SHOWN => format!("{sentence} It starves {}.", victims.join(", ")),
+        all => format!("{sentence} It starves {} and {} more.", victims.join(", "), all - SHOWN),
+    }
+}
+
 /// The one check that would settle a suspicion.
-pub fn check(diagnosis: &Diagnosis) -> Option<&'static str> {
-    diagnosis.check.map(|check| match check {
+pub fn check(check: Check) -> &'static str {
+    match check {
         Check::Experiment => {
             "To be sure, cut load and refill it in steps. A route that then stays up was held by a loop."
         }
@@ -34,12 +53,12 @@ pub fn check(diagnosis: &Diagnosis) -> Option<&'static str> {
             "To be sure, see whether replicas keep restarting or leaving the gateway, or left just once."
         }
         Check::Wait => "The next minute or two should settle it.",
-    })
+    }
 }
 
 /// What people are apt to try, and why it will not help.
-pub fn futile(diagnosis: &Diagnosis) -> &'static str {
-    match diagnosis.mechanism {
+pub fn futile(mechanism: Mechanism) -> &'static str {
+    match mechanism {
         Mechanism::ClientRetries | Mechanism::GatewayRetries => {
             "A restart will not help: the retries fill the queue again at once."
         }

@@ -1,20 +1,31 @@
 //! A row in sentences, the same in the terminal, the log, an alert and the page.
 
-use super::evidence;
+use super::{diagnosis, evidence};
+use crate::model::evidence::Symptom;
 use crate::model::time::seconds;
 use crate::model::words::{duration, percent, printable, rate};
-use crate::model::{Figure, RefillStep, Row, State, Trigger};
+use crate::model::{Certainty, Diagnosis, Evidence, Figure, Mechanism, RefillStep, Row, State, Trigger};
 
 /// The verdict in one sentence.
 pub fn summary(row: &Row) -> String {
     let figure = |figure| row.figures.value(figure);
+    if row.evidence.contains(&Evidence::Failure(Symptom::Clearing)) {
+        return "It has just stopped failing. The state follows once that holds.".to_owned();
+    }
     let served = match (figure(Figure::GoodputRate), figure(Figure::ArrivalRate)) {
         (Some(goodput), Some(offered)) => format!(", serving {} of {}", rate(goodput), rate(offered)),
         _ => String::new(),
     };
     match row.state {
-        State::SustainingFailure => format!("It is holding itself down{served}, until load is cut."),
-        State::Degraded => format!("It is failing{served}, but no loop is seen to hold it down."),
+        State::SustainingFailure if is_confirmed(row) => {
+            format!("It is holding itself down{served}, until load is cut.")
+        }
+        State::SustainingFailure => format!("It is failing{served}, and may be holding itself down."),
+        State::Degraded if let Some(culprit) = row.diagnosis.as_ref().and_then(|found| found.held_by.as_ref()) => {
+            format!("It is failing{served}, starved by {}.", culprit.id)
+        }
+        State::Degraded if is_confirmed(row) => format!("It is failing{served}, but no loop holds it down."),
+        State::Degraded => format!("It is failing{served}. No loop is seen to hold it down, but one is not ruled out."),
         State::Recovering => "It is serving again after a storm, and load must come back in steps.".to_owned(),
         State::NearSeparatrix => match figure(Figure::TimeToEdge) {
             Some(left) if left > 0.0 => {
@@ -43,23 +54,57 @@ pub fn or_earlier(row: &Row) -> &'static str {
     if row.state_may_be_older { " or earlier" } else { "" }
 }
 
+fn is_confirmed(row: &Row) -> bool {
+    row.diagnosis.as_ref().is_some_and(|found| found.certainty == Certainty::Confirmed)
+}
+
 /// What to do now, in order.
 pub fn actions(row: &Row) -> Vec<String> {
     let advised: Vec<String> = limit(row).into_iter().chain(refill(row)).collect();
     let otherwise = match row.state {
+        _ if let Some(found) = &row.diagnosis => return against(found, row, advised),
         _ if !advised.is_empty() => return advised,
-        State::SustainingFailure => {
-            "Shed load until the queue has gone, then refill in steps. The data gives no figure for how much."
-        }
-        State::Degraded => "Find and fix the cause. The route should then come back by itself.",
         State::Recovering => "Keep the limit as it is, and lift it once latency is back to normal under it.",
         State::NearSeparatrix => "Add capacity or cut load now, while the route is still serving.",
         State::Unknown if row.stale => {
             "Check the monitoring, from the gateway to this daemon. The route may be in any state."
         }
-        State::Unknown | State::Healthy => return Vec::new(),
+        _ => return Vec::new(),
     };
     vec![otherwise.to_owned()]
+}
+
+/// A loop is cut first. Anything else is mended first, and cut only to save goodput or to find out.
+fn against(found: &Diagnosis, row: &Row, advised: Vec<String>) -> Vec<String> {
+    if let Some(culprit) = &found.held_by {
+        return vec![format!("Start with {}. Look here again if this route does not come back with it.", culprit.id)];
+    }
+    if row.evidence.contains(&Evidence::Failure(Symptom::Clearing)) {
+        return vec!["Watch that it holds.".to_owned()];
+    }
+    let is_sure = found.certainty == Certainty::Confirmed;
+    let (first, then) = match (found.mechanism, found.alongside) {
+        (held, alongside) if held.is_loop() => (
+            advised.is_empty().then_some(
+                "Shed load until the queue has gone, then refill in steps. The data gives no figure for how much.",
+            ),
+            alongside.map(|cause| format!("Limit first, then mend: {} is at work too.", diagnosis::title(cause))),
+        ),
+        (Mechanism::Overload, _) => (Some("Add capacity. Until it is there, a limit saves goodput."), None),
+        (Mechanism::Outage, _) => {
+            (Some("Find out why requests fail at once: a release, a dependency, or no backend."), None)
+        }
+        _ => (Some("Find what the backend is waiting for, or what has made it slow."), None),
+    };
+    let is_experiment = !is_sure && matches!(found.mechanism, Mechanism::SlowBackend | Mechanism::Outage);
+    let mut advised = advised.into_iter();
+    let limit = advised
+        .next()
+        .map(|limit| if is_experiment { format!("If you find nothing, try a cut. {limit}") } else { limit });
+    // It would mislead if the truth were another mechanism.
+    let futile = (is_sure && found.alongside.is_none()).then(|| diagnosis::futile(found.mechanism).to_owned());
+    let check = found.check.map(|check| diagnosis::check(check).to_owned());
+    first.map(str::to_owned).into_iter().chain(limit).chain(then).chain(advised).chain(futile).chain(check).collect()
 }
 
 pub fn trigger(row: &Row) -> Option<&'static str> {
@@ -70,11 +115,13 @@ pub fn trigger(row: &Row) -> Option<&'static str> {
     })
 }
 
-/// A row's evidence, then its trigger and its advice with the best lever, a sentence each.
+/// A row's diagnosis and evidence, then its trigger and its advice with the best lever, a sentence or two each.
 pub fn reasons(row: &Row) -> Vec<String> {
     let evidence = row.evidence.iter().map(|one| printable(&evidence::sentence(one)).into_owned());
     let levers = row.advice.iter().flat_map(|advice| &advice.levers).take(1).copied().map(evidence::lever);
-    evidence.chain(trigger(row).map(str::to_owned)).chain(limit(row)).chain(refill(row)).chain(levers).collect()
+    let actions = if row.diagnosis.is_some() { actions(row) } else { refill(row).into_iter().collect() };
+    let found = row.diagnosis.as_deref().map(diagnosis::sentence);
+    found.into_iter().chain(evidence).chain(trigger(row).map(str::to_owned)).chain(actions).chain(levers).collect()
 }
 
 fn limit(row: &Row) -> Option<String> {

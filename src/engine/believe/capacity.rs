@@ -74,11 +74,14 @@ mod tests {
     #[test]
     fn the_most_trusted_estimate_that_the_data_allows_is_taken() {
         let pressure = Pressure { served_rate: 40.0, ..Pressure::default() };
-        let source = |is_learned: Option<bool>, drain_rate| {
-            let capacity = is_learned.map(|is_learned| Capacity { rate: 80.0, error: 0.01, is_learned });
+        let source = |source: Option<CapacitySource>, drain_rate| {
+            let capacity = source.map(|source| Capacity { rate: 80.0, error: 0.01, source });
             ceiling(capacity, &pressure, drain_rate, false).source
         };
-        assert_eq!([source(Some(false), 99.0), source(Some(true), 60.0)], [Configured, Learned]);
-        assert_eq!([source(Some(true), 99.0), source(None, 60.0), source(None, 45.0)], [Drain, Drain, Guess]);
+        assert_eq!(
+            [source(Some(Configured), 99.0), source(Some(Learned), 60.0), source(Some(Limits), 60.0)],
+            [Configured, Learned, Drain]
+        );
+        assert_eq!([source(Some(Learned), 99.0), source(None, 60.0), source(None, 45.0)], [Drain, Drain, Guess]);
     }
 }

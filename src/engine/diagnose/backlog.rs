@@ -20,7 +20,8 @@ pub fn examine(case: &Case<'_>) -> Finding {
         Some(Pace::Idle) => Support::RuledOut,
         _ if case.has_load_risen() || case.lost_replicas().is_some() => Support::Remote,
         Some(Pace::FullSpeed) if has_cause_ended && case.has_lasted(LASTING_TIME) => {
-            let found = Loop::Backlog { attempt_rate: case.recent().flow.attempt_rate(), wait_seconds: case.wait_seconds() };
+            let found =
+                Loop::Backlog { attempt_rate: case.recent().flow.attempt_rate(), wait_seconds: case.wait_seconds() };
             return Finding::holds(found, false).given(case.effort_clue());
         }
         Some(Pace::FullSpeed) => Support::Possible,

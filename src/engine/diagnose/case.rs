@@ -127,7 +127,8 @@ impl Case<'_> {
 
     /// The replicas, if some have left and stayed away.
     pub fn lost_replicas(&self) -> Option<Churn> {
-        let is_short = |churn: &Churn| churn.usual_ready > 0.0 && churn.ready <= LOST_REPLICAS_SHARE * churn.usual_ready;
+        let is_short =
+            |churn: &Churn| churn.usual_ready > 0.0 && churn.ready <= LOST_REPLICAS_SHARE * churn.usual_ready;
         self.vitals.replicas.filter(|churn| is_short(churn) && !churn.is_cycling)
     }
 

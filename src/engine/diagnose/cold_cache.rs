@@ -29,7 +29,9 @@ pub fn examine(case: &Case<'_>) -> Finding {
     if case.pace() == Some(Pace::Idle) {
         return Finding::needs(NoLoop::BackendWaits).given(clue);
     }
-    let stays_cold = case.latest.both(|one| one.standing_queue && one.lost_share.max(one.queued_share) >= LOST_MISSES_SHARE * miss_share);
+    let stays_cold = case
+        .latest
+        .both(|one| one.standing_queue && one.lost_share.max(one.queued_share) >= LOST_MISSES_SHARE * miss_share);
     if !stays_cold || !case.has_lasted(SETTLING_TIME) {
         return Finding::needs(NoLoop::TooSoon).given(clue).settled_by(Check::Wait);
     }

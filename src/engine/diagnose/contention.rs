@@ -11,9 +11,9 @@ use super::jam;
 use crate::engine::believe::Capacity;
 use crate::engine::symptoms::FAILING_SHARE;
 use crate::engine::vitals::Pace;
-use crate::model::{Check, Millis};
 use crate::model::evidence::{Loop, NoLoop};
 use crate::model::time::{MINUTE, seconds};
+use crate::model::{Check, Millis};
 
 /// A backlog is always given this long, and this many of its waits, to drain.
 const MIN_DRAIN_TIME: Millis = 2 * MINUTE;

@@ -23,7 +23,8 @@ pub fn examine(case: &Case<'_>) -> Finding {
     if !case.has_queued_lately() {
         return jam::without_a_queue(case);
     }
-    let Some(Churn { ready, mean_ready, usual_ready, is_cycling, is_steady, is_counted, is_for_memory }) = case.vitals.replicas
+    let Some(Churn { ready, mean_ready, usual_ready, is_cycling, is_steady, is_counted, is_for_memory }) =
+        case.vitals.replicas
     else {
         // Errors in fits between spells of queueing are how such a loop looks from the gateway.
         let has_fits = !case.latest.both(|one| one.standing_queue);
@@ -31,7 +32,9 @@ pub fn examine(case: &Case<'_>) -> Finding {
     };
     if !is_cycling {
         let clue = (is_steady && ready >= usual_ready).then_some(Clue::ReplicasSteady { ready });
-        return Finding::new(if is_steady { Support::RuledOut } else { Support::Possible }).given(clue).settled_by(Check::Restarts);
+        return Finding::new(if is_steady { Support::RuledOut } else { Support::Possible })
+            .given(clue)
+            .settled_by(Check::Restarts);
     }
     let flow = case.window.timeline.flow_since(case.window.ago(TURN));
     let is_failing = case.recent().standing_queue || flow.succeeded < (1.0 - CLEAR_SHARE) * flow.ended();

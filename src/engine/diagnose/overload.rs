@@ -27,12 +27,14 @@ pub fn examine(case: &Case<'_>) -> Finding {
         return finding.given(clue).settled_by(Check::Restarts);
     }
     // A backend that refuses its excess at once goes on serving what it did before.
-    let has_served_less = case.earlier_rate().is_some_and(|earlier| case.recent().goodput_rate < Some(earlier / OVER_CAPACITY));
+    let has_served_less =
+        case.earlier_rate().is_some_and(|earlier| case.recent().goodput_rate < Some(earlier / OVER_CAPACITY));
     if !case.has_queued_lately() && has_served_less {
         Finding::new(Support::Remote)
     } else if case.has_load_risen() {
         let is_new_demand = !case.is_amplified() || !case.has_queued_lately();
-        Finding::new(if is_new_demand { Support::Likely } else { Support::Possible }).settled_by(Check::SourceOfAttempts)
+        Finding::new(if is_new_demand { Support::Likely } else { Support::Possible })
+            .settled_by(Check::SourceOfAttempts)
     } else {
         Finding::new(if case.vitals.replicas.is_some() { Support::Remote } else { Support::Possible })
     }

@@ -99,7 +99,8 @@ fn over_limits(case: &Case<'_>) -> Option<(Ceiling, f64)> {
     let limits = case.capacity.filter(|capacity| capacity.source == CapacitySource::Limits)?;
     let threshold_rate = OVER_CAPACITY * limits.most_rate();
     let is_over = case.pressure.amplified_rate >= threshold_rate && case.pressure.demand_rate < limits.rate;
-    (is_over && case.has_lasted(SETTLING_TIME)).then_some((Ceiling { rate: limits.rate, source: limits.source }, threshold_rate))
+    (is_over && case.has_lasted(SETTLING_TIME))
+        .then_some((Ceiling { rate: limits.rate, source: limits.source }, threshold_rate))
 }
 
 /// The ceiling and the threshold that the attempts are over, or why they are not known to be.

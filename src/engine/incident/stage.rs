@@ -6,9 +6,9 @@ use crate::engine::symptoms::{Course, DEMAND_ERROR, Symptoms};
 use crate::engine::tuning::{LASTING_TIME, SETTLING_TIME};
 use crate::engine::vitals::Pace;
 use crate::engine::window::Window;
-use crate::model::{Certainty, Diagnosis, Mechanism, Millis};
 use crate::model::evidence::Loop;
 use crate::model::time::{HOUR, MINUTE, seconds};
+use crate::model::{Certainty, Diagnosis, Mechanism, Millis};
 
 /// A storm is over only when goodput is back above this share of fresh demand, or the queue has gone.
 const RESTORED_SHARE: f64 = 0.8;
@@ -120,7 +120,9 @@ impl Incident {
         let new = weighing.diagnosis(held_by.is_some(), trigger(case, held_by));
         self.diagnosis = match self.diagnosis() {
             Some(_) if is_hidden => return,
-            Some(last) if held_by.is_some() && last.mechanism == new.mechanism && last.certainty == Certainty::Confirmed => {
+            Some(last)
+                if held_by.is_some() && last.mechanism == new.mechanism && last.certainty == Certainty::Confirmed =>
+            {
                 let stands = |other: &Mechanism| other.is_loop() || Some(*other) == new.alongside;
                 let alternatives = new.alternatives.iter().copied().filter(stands).collect();
                 let restated = Diagnosis { alternatives, alongside: new.alongside, ..last.clone() };

@@ -3,8 +3,8 @@
 use super::stage::{Incident, Stage};
 use crate::engine::diagnose::{Case, Weighing, trigger};
 use crate::engine::symptoms::{CLEAR_SHARE, COLLAPSED_SHARE, FAILING_SHARE, Reading, Symptoms};
-use crate::model::evidence::{Doubt, NoLoop, NoVerdict, Recovery, Sign, Symptom};
 use crate::engine::window::Window;
+use crate::model::evidence::{Doubt, NoLoop, NoVerdict, Recovery, Sign, Symptom};
 use crate::model::{Certainty, Check, Diagnosis, Evidence, Mechanism, State, Trigger};
 
 /// With more of the outcomes unknown, the rest are no sample of the whole.

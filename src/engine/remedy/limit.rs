@@ -64,8 +64,7 @@ impl Limit {
         let expiring = flow.per_second(flow.abandoned + flow.timed_out) * case.wait_seconds().unwrap_or(0.0);
         let backlog = flow.per_second(flow.in_flight_seconds).max(HIDDEN_BACKLOG_TIMEOUTS * expiring);
         // While the cause may last nobody can say for how long, so the hold is what will be needed after it.
-        let later_rate =
-            if trigger == Trigger::Ended { drain_rate } else { drain_rate.max(pressure.served_rate) };
+        let later_rate = if trigger == Trigger::Ended { drain_rate } else { drain_rate.max(pressure.served_rate) };
         let drain_seconds = backlog / (later_rate - ADMIT_SHARE * drain_rate);
         let hold = |margin: f64| {
             (margin * drain_seconds).max(seconds(case.window.tuning.paced(MIN_HOLD))).min(seconds(MAX_HOLD)).ceil()

@@ -61,7 +61,13 @@ impl Supply {
     }
 
     /// The losses that would take utilization past `edge`.
-    pub fn fragilities(&self, rate: f64, replicas: f64, cache: Option<Cache>, edge: f64) -> impl Iterator<Item = Fragility> + use<> {
+    pub fn fragilities(
+        &self,
+        rate: f64,
+        replicas: f64,
+        cache: Option<Cache>,
+        edge: f64,
+    ) -> impl Iterator<Item = Fragility> + use<> {
         // A shared pool that is full stays so with any number of replicas.
         let is_worse = |after: &f64| *after >= edge && *after > rate / self.rate_at(replicas);
         let replica = self.without_a_replica(rate, replicas).filter(is_worse);

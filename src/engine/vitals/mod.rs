@@ -5,6 +5,6 @@ mod means;
 mod turnover;
 mod watch;
 
-pub use self::effort::{Effort, Pace};
+pub use self::effort::Pace;
 pub use self::turnover::{Churn, RollCall, Turnover};
 pub use self::watch::{CacheState, Vitals, Watch};

@@ -132,8 +132,11 @@ impl Watch {
         let replicas = [own, by_gateway].into_iter().flatten().find(|churn| churn.is_cycling).or(own).or(by_gateway);
         let fresh = || self.unlearned.iter().filter(|one| one.span.end > fresh_since && one.earliest() >= since);
         let now = Means::of(fresh());
-        let cache =
-            self.usual.cache().zip(now.cache()).map(|(usual, now)| CacheState { usual, now, cold_since: self.cold_since });
+        let cache = self.usual.cache().zip(now.cache()).map(|(usual, now)| CacheState {
+            usual,
+            now,
+            cold_since: self.cold_since,
+        });
         let do_hits_go_on = cache.is_some_and(|cache| cache.now.hit_rate > GOING_ON_SHARE * cache.usual.hit_rate);
         let is_watched = self.usual.cores.get().or(self.usual.release_rate.get()).is_some();
         // Replicas that are starting or waiting to start burn CPU in ways of their own.

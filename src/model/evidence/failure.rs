@@ -36,28 +36,71 @@ pub enum Symptom {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loop {
     /// Demand with its retries is at least `threshold_rate`, which is the ceiling with a margin.
-    Retries { demand_rate: f64, amplified_rate: f64, ceiling: Ceiling, threshold_rate: f64 },
+    Retries {
+        demand_rate: f64,
+        amplified_rate: f64,
+        ceiling: Ceiling,
+        threshold_rate: f64,
+    },
     /// A surge has passed, and its backlog has had time to drain. So the backlog itself slows the backend.
-    Contention { peak_rate: f64, attempt_rate: f64, passed_seconds: f64, drain_seconds: f64 },
+    Contention {
+        peak_rate: f64,
+        attempt_rate: f64,
+        passed_seconds: f64,
+        drain_seconds: f64,
+    },
     /// The backend works at full speed under its usual load, and nobody is served.
-    Backlog { attempt_rate: f64, wait_seconds: Option<f64> },
-    ColdCache { usual: Cache, now: Cache },
-    Ejection { mean_ready: f64, usual_ready: f64, is_for_memory: bool },
+    Backlog {
+        attempt_rate: f64,
+        wait_seconds: Option<f64>,
+    },
+    ColdCache {
+        usual: Cache,
+        now: Cache,
+    },
+    Ejection {
+        mean_ready: f64,
+        usual_ready: f64,
+        is_for_memory: bool,
+    },
 }
 
 /// A fact that speaks for one mechanism, or against it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Clue {
     /// Of each replica's busiest container.
-    Cpu { cores: f64, usual_cores: f64 },
+    Cpu {
+        cores: f64,
+        usual_cores: f64,
+    },
     /// The pool is full. The time is `None` if nothing is handed back.
-    PoolHeld { seconds: Option<f64>, usual_seconds: f64 },
-    HitRatio { share: f64, usual_share: f64 },
-    ReplicasSteady { ready: f64 },
-    ReplicasLost { ready: f64, usual_ready: f64 },
-    ReplicasCycle { mean_ready: f64, usual_ready: f64 },
-    GoodputRose { goodput_rate: f64, earlier_rate: f64 },
-    DemandOverCapacity { demand_rate: f64, capacity_rate: f64 },
+    PoolHeld {
+        seconds: Option<f64>,
+        usual_seconds: f64,
+    },
+    HitRatio {
+        share: f64,
+        usual_share: f64,
+    },
+    ReplicasSteady {
+        ready: f64,
+    },
+    ReplicasLost {
+        ready: f64,
+        usual_ready: f64,
+    },
+    ReplicasCycle {
+        mean_ready: f64,
+        usual_ready: f64,
+    },
+    GoodputRose {
+        goodput_rate: f64,
+        earlier_rate: f64,
+    },
+    DemandOverCapacity {
+        demand_rate: f64,
+        capacity_rate: f64,
+    },
 }
 
 /// The best estimate of the attempts per second that a well backend gets through.

@@ -36,7 +36,7 @@ pub enum Time {
 impl Query {
     /// `matchers` stand in for the selector's own.
     pub fn new(selector: &Selector, matchers: &[Matcher], span: Span, step: Millis) -> Self {
-        let series = series(selector.metric(), matchers);
+        let series = series(selector.metric(), matchers, selector.choice().map_or(&[], |of| &of.excluded));
         let (start, end) = (span.start.div_euclid(SECOND), (span.end + SECOND - 1).div_euclid(SECOND));
         let (length, step_seconds) = (end - start, step / SECOND);
         let names = |labels: &[String]| labels.iter().map(|label| name(label)).collect::<Vec<_>>().join(",");
@@ -67,7 +67,7 @@ impl Query {
 }
 
 /// Label values stay text: they are escaped for the regular expression, and that for the string.
-fn series(metric: &str, matchers: &[Matcher]) -> String {
+fn series(metric: &str, matchers: &[Matcher], excluded: &[Matcher]) -> String {
     let literal = |value: &String| -> String {
         value.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
     };
@@ -75,7 +75,11 @@ fn series(metric: &str, matchers: &[Matcher]) -> String {
         Some(only) if values.len() == 1 => format!(",{}={}", name(label), quoted(only)),
         _ => format!(",{}=~{}", name(label), quoted(&values.iter().map(literal).collect::<Vec<_>>().join("|"))),
     };
-    format!("{{__name__={}{}}}", quoted(metric), matchers.iter().map(test).collect::<String>())
+    let exclude = |Matcher { label, values }: &Matcher| -> String {
+        values.iter().map(|value| format!(",{}!={}", name(label), quoted(value))).collect()
+    };
+    let tests: String = matchers.iter().map(test).chain(excluded.iter().map(exclude)).collect();
+    format!("{{__name__={}{tests}}}", quoted(metric))
 }
 
 /// Only Prometheus 3 takes a name in quotes, and only there can a label need them.

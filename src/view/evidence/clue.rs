@@ -13,20 +13,25 @@ pub fn describe(clue: Clue, mechanism: Mechanism, is_for: bool) -> Statement {
             ("backend_cpu", Some(cores), Some(usual_cores), fact)
         }
         Clue::PoolHeld { seconds, usual_seconds } => {
-            let held = seconds.map_or("nothing is handed back".to_owned(), |hold| format!("each use takes {}", duration(hold)));
+            let held = seconds
+                .map_or("nothing is handed back".to_owned(), |hold| format!("each use takes {}", duration(hold)));
             let fact = format!("The pool is full and {held}, against a usual {}", duration(usual_seconds));
             ("pool_held", seconds, Some(usual_seconds), fact)
         }
         Clue::HitRatio { share, usual_share } => {
-            let fact = format!("The cache hits {} of the time, against a usual {}", percent(share), percent(usual_share));
+            let fact =
+                format!("The cache hits {} of the time, against a usual {}", percent(share), percent(usual_share));
             ("hit_ratio", Some(share), Some(usual_share), fact)
         }
         Clue::ReplicasSteady { ready } => {
             ("replicas_steady", Some(ready), None, format!("The replicas stay ready, {ready} of them"))
         }
-        Clue::ReplicasLost { ready, usual_ready } => {
-            ("replicas_lost", Some(ready), Some(usual_ready), format!("Ready replicas fell from {usual_ready} to {ready}"))
-        }
+        Clue::ReplicasLost { ready, usual_ready } => (
+            "replicas_lost",
+            Some(ready),
+            Some(usual_ready),
+            format!("Ready replicas fell from {usual_ready} to {ready}"),
+        ),
         Clue::ReplicasCycle { mean_ready, usual_ready } => {
             let fact = format!("Replicas keep leaving, with {} of {usual_ready} ready on average", number(mean_ready));
             ("replicas_cycle", Some(mean_ready), Some(usual_ready), fact)

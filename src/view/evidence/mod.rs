@@ -93,9 +93,12 @@ pub fn lever(lever: Lever) -> String {
             "Let one request fetch each missing key, and fill the cache even if its client has left.".to_owned()
         }
         Lever::LoosenProbes => {
-            "Keep probes out of the request queue, loosen the liveness probe, and cap the share that may be ejected.".to_owned()
+            "Keep probes out of the request queue, loosen the liveness probe, and cap the share that may be ejected."
+                .to_owned()
         }
-        Lever::LimitConcurrency => "Limit how many requests the backend runs at once to what it does when well.".to_owned(),
+        Lever::LimitConcurrency => {
+            "Limit how many requests the backend runs at once to what it does when well.".to_owned()
+        }
         Lever::DropExpired => {
             "Have the backend drop work whose deadline has passed, before it starts on it.".to_owned()
         }
