@@ -47,7 +47,7 @@ impl Serialize for RowJson<'_> {
 
 fn write_diagnosis<M: SerializeMap>(map: &mut M, found: Option<&Diagnosis>) -> Result<(), M::Error> {
     let check =
-        found.and_then(|found| Some(Worded { id: found.check?.id(), sentence: diagnosis::check(found)?.into() }));
+        found.and_then(|found| Some(Worded { id: found.check?.id(), sentence: diagnosis::check(found.check?).into() }));
     let starved = found.iter().flat_map(|found| &found.starves).map(|victim| &victim.id.route);
     map.serialize_entry("mechanism", &found.map(|found| found.mechanism))?;
     map.serialize_entry("alternatives", found.map_or(&[][..], |found| &found.alternatives))?;

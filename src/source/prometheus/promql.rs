@@ -99,7 +99,7 @@ mod tests {
     #[test]
     fn label_values_cannot_escape_their_matcher() {
         let matcher = Matcher { label: "host".into(), values: ["a.b".into(), "z\"} or up{\n".into()].into() };
-        assert_eq!(series("m", &[matcher]), r#"{__name__="m",host=~"a\\.b|z\"\\} or up\\{\n"}"#);
+        assert_eq!(series("m", &[matcher], &[]), r#"{__name__="m",host=~"a\\.b|z\"\\} or up\\{\n"}"#);
     }
 
     #[test]
