@@ -40,7 +40,7 @@ pub fn standard(base: &Scenario) -> Vec<Recipe> {
     let (service, timeout, capacity) = (backend.service_seconds, clients.timeout_seconds, backend.capacity_rate());
     // Half of the time that a client can spare, which leaves the rest for a slow service.
     let wait = (timeout - service).max(service) / 2.0;
-    let in_flight_at = |wait: f64| (capacity * (service + wait)).ceil().min(1e7).to_string();
+    let in_flight_at = |wait: f64| (backend.cold_capacity_rate() * (service + wait)).ceil().min(1e7).to_string();
     let time = |seconds: f64| time_text(round(seconds).clamp(1e-6, 86_400.0));
     let backoff = vec![
         ("clients.retry_delay", time(timeout)),

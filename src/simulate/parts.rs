@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cache::Cache;
 use super::law::Law;
+use super::replicas::Probes;
 use crate::model::quantity::{self, one, yes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -27,6 +29,14 @@ pub struct Backend {
     /// What it costs to drop a request whose client has left. Without it, the backend cannot tell, and serves it.
     #[serde(default, rename = "drop_cost", deserialize_with = "quantity::time")]
     pub drop_seconds: Option<f64>,
+    /// They share the workers evenly, and take work from one queue.
+    #[serde(default = "one", deserialize_with = "quantity::count")]
+    pub replicas: usize,
+    #[serde(default)]
+    pub probes: Option<Probes>,
+    /// With one, the workers see only its misses.
+    #[serde(default)]
+    pub cache: Option<Cache>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -51,11 +61,23 @@ impl Backend {
             when_full,
             backlog_slowdown: 1.0,
             drop_seconds: None,
+            replicas: 1,
+            probes: None,
+            cache: None,
         }
     }
 
+    /// With the cache as warm as usual.
     pub fn capacity_rate(&self) -> f64 {
+        self.cold_capacity_rate() / (1.0 - self.cache.map_or(0.0, |cache| cache.hit_ratio))
+    }
+
+    pub fn cold_capacity_rate(&self) -> f64 {
         self.workers as f64 / self.service_seconds
+    }
+
+    pub fn workers_per_replica(&self) -> f64 {
+        self.workers as f64 / self.replicas as f64
     }
 }
 
@@ -144,11 +166,14 @@ pub struct Conditions {
     pub error_share: f64,
     /// A rate limit at the gateway. It answers 429.
     pub admit_rate: Option<f64>,
+    pub lost_replicas: usize,
+    /// While it is, the cache is empty.
+    pub is_flushing: bool,
 }
 
 impl Conditions {
     pub fn at_load(load: f64) -> Self {
-        Self { load, slowdown: 1.0, error_share: 0.0, admit_rate: None }
+        Self { load, slowdown: 1.0, error_share: 0.0, admit_rate: None, lost_replicas: 0, is_flushing: false }
     }
 }
 

@@ -3,6 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+use super::cluster::Cluster;
 use super::exporter::Exporter;
 use super::parts::{Backend, Clients, Conditions};
 use super::queue::Queue;
@@ -15,6 +16,8 @@ pub struct SimulatedRoute {
     service: String,
     pub queue: Queue,
     pub exporters: Vec<Exporter>,
+    /// Without one, there are only the gateway's metrics.
+    pub cluster: Option<Cluster>,
     pub scrape_seconds: i64,
     balancer: Pcg64Mcg,
     /// The Unix time of second 0.
@@ -29,6 +32,7 @@ impl SimulatedRoute {
             service: service.to_owned(),
             queue: Queue::new(backend, clients, seed),
             exporters: vec![Exporter::default(); instances.max(1)],
+            cluster: None,
             scrape_seconds: 15,
             balancer: Pcg64Mcg::seed_from_u64(!seed),
             origin,
@@ -48,6 +52,10 @@ impl SimulatedRoute {
         self.queue.run_until(self.second as f64, conditions, &mut |reply| {
             exporters[balancer.random_range(0..instances)].count(reply)
         });
+        let time = self.time();
+        if let Some(cluster) = self.cluster.as_mut().filter(|_| self.second % Cluster::SCRAPE_SECONDS == 7) {
+            cluster.scrape(&self.queue, &self.service, time, sink);
+        }
         for (exporter, index) in self.exporters.iter().zip(0..) {
             let phase = 2 + index * self.scrape_seconds / instances as i64;
             if (self.second - phase) % self.scrape_seconds == 0 {
@@ -59,7 +67,7 @@ impl SimulatedRoute {
                     ("ingress", &self.service),
                     ("service", &self.service),
                 ];
-                exporter.scrape(self.time(), &labels, sink);
+                exporter.scrape(time, &labels, sink);
             }
         }
     }

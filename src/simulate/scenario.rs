@@ -16,6 +16,8 @@ const MOST_PENDING: f64 = 1e7;
 const DEFAULT_ATTEMPTS: f64 = 4e7;
 const DEFAULT_RUNS: [f64; 2] = [10.0, 100.0];
 const MOST_RUNS: usize = 100_000;
+/// Probes take time to simulate as requests do, but are not counted as attempts.
+const MOST_PROBE_RATE: f64 = 100.0;
 /// With fewer after the trigger, chance would decide whether a run has recovered.
 const LEAST_WATCHED_REQUESTS: f64 = 200.0;
 /// A queue that holds less than one timeout's work is itself a defence, which must not be assumed. Beyond a few, its
@@ -50,7 +52,7 @@ fn five_minutes() -> f64 {
     300.0
 }
 
-/// With neither a load nor a slowdown, it is a full stall.
+/// With only its times, it is a full stall.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trigger {
@@ -64,11 +66,23 @@ pub struct Trigger {
     /// What service times are multiplied by.
     #[serde(deserialize_with = "quantity::positive")]
     pub slowdown: Option<f64>,
+    /// How many replicas are out of reach.
+    #[serde(deserialize_with = "quantity::count")]
+    pub lost_replicas: Option<usize>,
+    /// Whether the cache is empty.
+    pub flush: bool,
 }
 
 impl Default for Trigger {
     fn default() -> Self {
-        Self { start_seconds: 60.0, length_seconds: 10.0, load: None, slowdown: None }
+        Self {
+            start_seconds: 60.0,
+            length_seconds: 10.0,
+            load: None,
+            slowdown: None,
+            lost_replicas: None,
+            flush: false,
+        }
     }
 }
 
@@ -78,14 +92,14 @@ impl Trigger {
     }
 
     pub fn is_stall(&self) -> bool {
-        self.load.is_none() && self.slowdown.is_none()
+        self.load.is_none() && self.slowdown.is_none() && self.lost_replicas.is_none() && !self.flush
     }
 }
 
 impl Scenario {
     /// Whether a key, or its last part, takes a time.
     pub fn is_time(key: &str) -> bool {
-        const TIMES: [&str; 13] = [
+        const TIMES: [&str; 15] = [
             "service_time",
             "drop_cost",
             "timeout",
@@ -96,6 +110,8 @@ impl Scenario {
             "target",
             "target_latency",
             "interval",
+            "ttl",
+            "start_time",
             "at",
             "lasts",
             "watch_for",
@@ -106,7 +122,7 @@ impl Scenario {
     /// Gives a queue to a scenario that names none.
     pub fn or_assumed_queue(mut self) -> Self {
         if self.backend.queue_limit == 0 {
-            let length = ASSUMED_QUEUE_TIMEOUTS * self.clients.timeout_seconds * self.backend.capacity_rate();
+            let length = ASSUMED_QUEUE_TIMEOUTS * self.clients.timeout_seconds * self.backend.cold_capacity_rate();
             self.backend.queue_limit = length.round().clamp(1.0, MOST_PENDING) as usize;
         }
         self
@@ -124,9 +140,10 @@ impl Scenario {
         self.fresh_rate() / self.backend.capacity_rate()
     }
 
-    /// Whether every attempt together fits in what the backend serves under backlog.
+    /// Whether every attempt together fits in what the backend serves under backlog, and nothing restarts it.
     pub fn always_drains(&self) -> bool {
-        self.utilization() * self.clients.most_amplification() * self.backend.backlog_slowdown < 1.0
+        let most_rate = self.fresh_rate() * self.clients.most_amplification();
+        most_rate * self.backend.backlog_slowdown < self.backend.cold_capacity_rate() && self.backend.probes.is_none()
     }
 
     pub fn end_seconds(&self) -> f64 {
@@ -145,6 +162,7 @@ impl Scenario {
 
     /// Refuses what has no answer, or would not end or fit in memory when asked `times` over.
     pub fn check(&self, times: usize) -> Result<(), String> {
+        self.check_backend()?;
         let (clients, attempts) = (&self.clients, self.most_attempts());
         let peak_rate = self.fresh_rate() * self.trigger.load.unwrap_or(1.0).max(1.0) * clients.most_amplification();
         let sampled_seconds = self.guards.adaptive_concurrency.map_or(0.0, |adaptive| adaptive.interval_seconds);
@@ -176,6 +194,24 @@ impl Scenario {
         })
     }
 
+    fn check_backend(&self) -> Result<(), String> {
+        let Self { backend, trigger, .. } = self;
+        let probe_rate = backend.probes.map_or(0.0, |probes| backend.replicas as f64 / probes.interval_seconds);
+        Err(if backend.replicas > backend.workers {
+            "backend.replicas: there are fewer workers than that; backend.workers counts those of all replicas".into()
+        } else if trigger.lost_replicas > Some(backend.replicas) {
+            format!("trigger.lost_replicas: the backend has only {}; set backend.replicas", backend.replicas)
+        } else if probe_rate > self.fresh_rate().max(MOST_PROBE_RATE) {
+            "backend.probes.interval: there would be more probes than requests; give a longer one".into()
+        } else if backend.cache.is_some_and(|cache| cache.hit_ratio <= 0.0 || cache.hit_ratio >= 1.0) {
+            "backend.cache.hit_ratio: expected more than 0 and less than 1".into()
+        } else if trigger.flush && backend.cache.is_none() {
+            "trigger.flush: there is no cache to empty; set backend.cache.hit_ratio".into()
+        } else {
+            return Ok(());
+        })
+    }
+
     /// One run. The same number gives the same seed under any defence. Returns how many are left waiting.
     pub fn play(&self, run: usize, log: &mut impl FnMut(Reply)) -> usize {
         let seed = (self.seed as u64) << 32 | run as u64;
@@ -186,7 +222,8 @@ impl Scenario {
         if trigger.is_stall() {
             queue.stall(trigger.length_seconds);
         }
-        queue.run_until(trigger.end_seconds(), &Conditions { load, slowdown, ..calm }, log);
+        let (lost_replicas, is_flushing) = (trigger.lost_replicas.unwrap_or(0), trigger.flush);
+        queue.run_until(trigger.end_seconds(), &Conditions { load, slowdown, lost_replicas, is_flushing, ..calm }, log);
         queue.run_until(self.end_seconds(), &calm, log);
         queue.length()
     }

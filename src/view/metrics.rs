@@ -353,9 +353,10 @@ fn encode_value(encoder: &mut prometheus_client::encoding::MetricEncoder<'_>, va
     if value == (value as i64) as f64 { encoder.encode_gauge(&(value as i64)) } else { encoder.encode_gauge(&value) }
 }
 
-/// A sample of 1 that says what it has to say in labels. Empty ones are left out.
+/// A sample of 1 that says what it has to say in labels. They replace any of the user's that have the same name.
 fn marked<'a>(row: &'a Row, more: &[(&'a str, &'a str)]) -> (Labels<'a>, f64) {
     let mut labels = route_labels(row);
+    labels.retain(|(name, _)| more.iter().all(|(own, _)| own != name));
     labels.extend(more.iter().filter(|(_, value)| !value.is_empty()));
     (labels, 1.0)
 }

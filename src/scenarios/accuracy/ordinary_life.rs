@@ -127,10 +127,9 @@ impl Life {
             lab.watchers.accept(&series, &[Sample { time: lab.route.time(), value: workers }]);
         }
         Conditions {
-            load,
             slowdown: speed * self.service.next(rng),
             error_share: if age < 10.0 { 0.005 } else { 0.0002 },
-            admit_rate: None,
+            ..Conditions::at_load(load)
         }
     }
 }

@@ -9,12 +9,16 @@ use std::collections::{BinaryHeap, VecDeque};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+use super::cache::Warmth;
 use super::guards::{Guards, Watch};
 use super::law::Sampler;
 use super::parts::{Backend, Clients, Conditions, Reply, TimeoutCovers, WhenFull};
+use super::replicas::Replicas;
 
 /// A refusal or an error takes this long.
 const FAST_FAILURE_SECONDS: f64 = 0.001;
+/// A hit in the cache takes this share of a miss's service time.
+const HIT_SHARE: f64 = 0.05;
 /// The retries that a full budget allows at once. It is gRPC's example.
 const BUDGET_TOKENS: f64 = 10.0;
 
@@ -36,6 +40,30 @@ enum Event {
     GaveUp {
         attempt: u8,
     },
+    Probe,
+}
+
+/// What the backend has done so far, as its own exporters would count it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Meters {
+    /// Service without the waiting that a slowdown adds.
+    pub work_seconds: f64,
+    pub held_seconds: f64,
+    pub releases: f64,
+    pub hits: f64,
+    pub misses: f64,
+}
+
+impl Meters {
+    pub fn zip(self, other: Self, join: impl Fn(f64, f64) -> f64) -> Self {
+        Self {
+            work_seconds: join(self.work_seconds, other.work_seconds),
+            held_seconds: join(self.held_seconds, other.held_seconds),
+            releases: join(self.releases, other.releases),
+            hits: join(self.hits, other.hits),
+            misses: join(self.misses, other.misses),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +76,9 @@ struct Waiting {
 pub struct Queue {
     pub backend: Backend,
     pub clients: Clients,
+    pub replicas: Replicas,
+    pub meters: Meters,
+    warmth: Option<Warmth>,
     watch: Watch,
     rng: Pcg64Mcg,
     now: f64,
@@ -72,11 +103,14 @@ impl Queue {
         Self {
             backend,
             clients,
+            replicas: Replicas::default(),
+            meters: Meters::default(),
+            warmth: None,
             watch: Watch::new(guards, backend.service_seconds),
             rng: Pcg64Mcg::seed_from_u64(seed),
             now: 0.0,
             until_fresh: 0.5,
-            events: BinaryHeap::new(),
+            events: backend.probes.map(|_| Reverse((0, Event::Probe))).into_iter().collect(),
             waiting: VecDeque::new(),
             expired: 0,
             busy: 0,
@@ -92,6 +126,8 @@ impl Queue {
         let gaps = Sampler::new(self.clients.arrival_law, self.clients.arrival_scv);
         let services = Sampler::new(self.backend.law, self.backend.service_scv);
         let (mut fresh, timeout) = (self.now + self.until_fresh / rate, self.clients.timeout_seconds);
+        self.replicas.set(self.backend.replicas, conditions.lost_replicas);
+        self.warmth = self.warmth.or_else(|| Some(Warmth::at_rest(self.backend.cache?, rate, self.now)));
         loop {
             let event = self.events.peek().map_or(f64::MAX, |Reverse((bits, _))| f64::from_bits(*bits));
             let deadline = self.waiting.get(self.expired).map_or(f64::MAX, |request| request.arrived + timeout);
@@ -117,9 +153,11 @@ impl Queue {
                     Event::WorkerFree { service_bits } => self.free_worker(service_bits),
                     Event::Served { service_bits, latency_bits } => {
                         self.free_worker(Some(service_bits));
+                        self.warmth.iter_mut().for_each(Warmth::fill);
                         self.end(Reply::SERVED, f64::from_bits(latency_bits), 1, log);
                     }
                     Event::GaveUp { attempt } => self.end(Reply::ABANDONED, timeout, attempt, log),
+                    Event::Probe => self.probe(log),
                 }
             }
             self.start_work(conditions, &services, log);
@@ -128,6 +166,10 @@ impl Queue {
 
     pub fn length(&self) -> usize {
         self.waiting.len()
+    }
+
+    pub fn busy(&self) -> usize {
+        self.busy
     }
 
     /// Whether the queue holds requests that nobody is waiting for any more.
@@ -154,11 +196,15 @@ impl Queue {
         let ahead = (self.waiting.len() + self.busy + 1).saturating_sub(self.backend.workers);
         if !self.watch.admits(self.now, ahead as f64 / self.backend.workers as f64, &mut self.rng) {
             self.answer(Reply::REFUSED, FAST_FAILURE_SECONDS, attempt, log);
+        } else if self.replicas.ready == 0 {
+            self.end(Reply::REFUSED, FAST_FAILURE_SECONDS, attempt, log);
         } else if self.happens(conditions.error_share) {
             self.end(Reply::FAILED, FAST_FAILURE_SECONDS, attempt, log);
         } else if self.happens(self.clients.hang_up_share) {
             let stayed_seconds = self.rng.random::<f64>() * self.backend.service_seconds;
             self.end(Reply::ABANDONED, stayed_seconds, self.clients.attempts, log);
+        } else if self.hits_the_cache(conditions) {
+            self.end(Reply::SERVED, HIT_SHARE * self.backend.service_seconds, attempt, log);
         } else if self.waiting.len() < self.backend.queue_limit {
             self.waiting.push_back(Waiting { arrived: self.now, attempt });
         } else if self.backend.when_full == WhenFull::Hang {
@@ -168,8 +214,40 @@ impl Queue {
         }
     }
 
+    fn hits_the_cache(&mut self, conditions: &Conditions) -> bool {
+        let Some(warmth) = &mut self.warmth else { return false };
+        if conditions.is_flushing {
+            warmth.flush();
+        }
+        let hit_ratio = warmth.hit_ratio(self.now);
+        let is_hit = self.happens(hit_ratio);
+        *(if is_hit { &mut self.meters.hits } else { &mut self.meters.misses }) += 1.0;
+        is_hit
+    }
+
+    /// A replica that is killed takes its share of the queue with it.
+    fn probe(&mut self, log: &mut impl FnMut(Reply)) {
+        let Some(probes) = self.backend.probes else { return };
+        self.schedule(self.now + probes.interval_seconds / self.backend.replicas as f64, Event::Probe);
+        let (sharers, wait) = (self.replicas.ready, self.waiting.front().map_or(0.0, |first| self.now - first.arrived));
+        if !self.replicas.probe(probes, self.now, wait) {
+            return;
+        }
+        let expired = self.expired;
+        for (place, request) in std::mem::take(&mut self.waiting).into_iter().enumerate() {
+            match place % sharers {
+                0 if place < expired => self.expired -= 1,
+                0 => self.end(Reply::FAILED, self.now - request.arrived, request.attempt, log),
+                _ => self.waiting.push_back(request),
+            }
+        }
+    }
+
     fn start_work(&mut self, conditions: &Conditions, services: &Sampler, log: &mut impl FnMut(Reply)) {
-        while self.busy < self.backend.workers && self.now >= self.stalled_until {
+        // As `busy < workers × ready / replicas`, without rounding.
+        while self.busy * self.backend.replicas < self.backend.workers * self.replicas.ready
+            && self.now >= self.stalled_until
+        {
             let Some(Waiting { arrived, attempt }) = self.waiting.pop_front() else { return };
             let has_left = self.expired > 0;
             self.expired -= usize::from(has_left);
@@ -187,6 +265,7 @@ impl Queue {
             let fullness = (4.0 * self.waiting.len() as f64 / self.backend.queue_limit as f64).min(1.0);
             let slowdown = conditions.slowdown * (1.0 + (self.backend.backlog_slowdown - 1.0) * fullness.powi(4));
             let service = self.backend.service_seconds * slowdown * services.draw(&mut self.rng);
+            self.meters.work_seconds += service / conditions.slowdown.max(1.0);
             let (done, deadline) = (self.now + service, arrived + self.clients.timeout_seconds);
             if !has_left && (done <= deadline || self.clients.timeout_covers == TimeoutCovers::Queue) {
                 self.schedule(
@@ -204,7 +283,11 @@ impl Queue {
 
     fn free_worker(&mut self, service_bits: Option<u64>) {
         self.busy -= 1;
-        service_bits.into_iter().for_each(|bits| self.watch.note_service(f64::from_bits(bits)));
+        if let Some(seconds) = service_bits.map(f64::from_bits) {
+            self.watch.note_service(seconds);
+            self.meters.held_seconds += seconds;
+            self.meters.releases += 1.0;
+        }
     }
 
     /// Ends an attempt that the guards had admitted.

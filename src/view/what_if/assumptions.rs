@@ -36,6 +36,8 @@ pub const SIMULATE: &[Assumption] = &[
     assume("backend.when_full", "refuse", "A full queue refuses at once, with a 503."),
     assume("backend.drop_cost", "", "A request is served in full even after its client has left."),
     assume("backend.backlog_slowdown", "1", NO_SLOWDOWN),
+    assume("backend.cache", "", "No cache stands before the workers."),
+    assume("backend.probes", "", "No liveness probe restarts an overloaded replica."),
     assume("clients.arrival_scv", "1", POISSON),
     assume("clients.arrival_law", "gamma", "The gaps between requests follow a gamma law."),
     assume("clients.timeout_covers", "overall", "The timeout covers both the wait and the service."),

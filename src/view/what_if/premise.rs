@@ -49,7 +49,10 @@ impl Premise {
         let trigger = &base.trigger;
         let surge = trigger.load.map(|load| format!("{}× the load", number(load)));
         let slow = trigger.slowdown.map(|slowdown| format!("{}× the service time", number(slowdown)));
-        let what = surge.into_iter().chain(slow).reduce(|one, other| format!("{one} and {other}"));
+        let loss =
+            trigger.lost_replicas.map(|lost| format!("the loss of {lost} of {} replicas", base.backend.replicas));
+        let flush = trigger.flush.then(|| "an empty cache".to_owned());
+        let what = [surge, slow, loss, flush].into_iter().flatten().reduce(|one, other| format!("{one} and {other}"));
         sheet.say(format!(
             "It runs at {}, or {} of its capacity{}. After {} it meets {} for {}, and is then watched for {}.",
             rate(base.fresh_rate()),
