@@ -6,6 +6,7 @@ mod doctor;
 mod failure;
 mod logging;
 mod past;
+mod plan;
 mod progress;
 mod replay;
 mod review;
@@ -44,6 +45,8 @@ enum Command {
     Demo(demo::Args),
     /// Show what would have been said about the past
     Replay(replay::Args),
+    /// At more traffic, what breaks first, and how many replicas does it need?
+    Plan(plan::Args),
     /// Exact figures and the same verdicts, from access logs
     Analyze(analyze::Args),
     /// Would a route survive a stall or a surge, and which defence is worth adding?
@@ -75,6 +78,7 @@ pub fn main() -> ExitCode {
                 Command::Run(args) => run::run(args).await,
                 Command::Demo(args) => demo::run(args).await,
                 Command::Replay(args) => replay::run(args).await,
+                Command::Plan(args) => plan::run(args).await,
                 Command::Analyze(args) => analyze::run(&args),
                 Command::Simulate(args) => what_if::simulate::run(&args).await,
                 Command::Model(args) => what_if::model::run(&args).await,

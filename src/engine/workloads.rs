@@ -12,7 +12,7 @@ use crate::model::{Millis, RouteProfile, Signals, Span};
 
 /// What routes have in common that share a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum PoolKey<'a> {
+pub enum PoolKey<'a> {
     Configured {
         scope: &'a str,
         pool: &'a str,
@@ -29,15 +29,22 @@ fn key<'a>(profile: &'a RouteProfile, workload: &'a str) -> PoolKey<'a> {
     PoolKey::Workload { scope: &profile.id.scope, workload, preset: &profile.preset }
 }
 
-/// For each route, the number of the pool that it is in, if it shares one. A workload is a pool once its size is known,
-/// unless its routes have been given sizes of their own.
-pub fn pools<'a>(routes: impl Iterator<Item = &'a Route>, now: Millis) -> Vec<Option<usize>> {
-    let key_of = |Route { profile, memory, .. }: &'a Route| match &profile.settings.pool {
-        Some(pool) => Some(PoolKey::Configured { scope: &profile.id.scope, pool }),
-        None if profile.settings.workers.is_some() || profile.settings.capacity_rate.is_some() => None,
-        None => {
-            memory.watch.as_ref().filter(|watch| watch.supply(now).is_ok()).map(|watch| key(profile, &watch.workload))
+impl<'a> PoolKey<'a> {
+    /// A workload is no pool for routes that have been given sizes of their own.
+    pub fn of(profile: &'a RouteProfile, workload: Option<&'a str>) -> Option<Self> {
+        match &profile.settings.pool {
+            Some(pool) => Some(Self::Configured { scope: &profile.id.scope, pool }),
+            None if profile.settings.workers.is_some() || profile.settings.capacity_rate.is_some() => None,
+            None => workload.map(|workload| key(profile, workload)),
         }
+    }
+}
+
+/// For each route, the number of the pool that it is in, if it shares one. A workload is a pool once its size is known.
+pub fn pools<'a>(routes: impl Iterator<Item = &'a Route>, now: Millis) -> Vec<Option<usize>> {
+    let key_of = |Route { profile, memory, .. }: &'a Route| {
+        let sized = memory.watch.as_ref().filter(|watch| watch.supply(now).is_ok());
+        PoolKey::of(profile, sized.map(|watch| &*watch.workload))
     };
     shared(routes.map(key_of))
 }

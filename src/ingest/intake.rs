@@ -11,6 +11,7 @@ use super::directory::{self, Directory, Entry, Focus};
 use super::exporter::Detail;
 use super::fingerprint::{self, hash};
 use super::limits::{Limit, Reserved};
+use super::loads::Loads;
 use super::metric::Role;
 use super::omissions::{Lack, Omissions};
 use super::recall::Recall;
@@ -204,6 +205,11 @@ impl Ingest {
     /// As [`sums::requests`].
     pub fn sum_requests(&self, preset: PresetId, span: Span, step: Millis, window: Millis) -> Vec<SumRequest> {
         sums::requests(&self.registry, preset, span, step, window)
+    }
+
+    /// For the gateways that it has seen.
+    pub fn loads(&self, span: Span, are_summed: bool) -> Loads {
+        Loads::new(&self.registry, span, are_summed)
     }
 
     pub fn take_sums(&mut self, sums: Sums<'_>, window: Millis) {

@@ -20,6 +20,7 @@ pub enum Mechanism {
 }
 
 impl Mechanism {
+    #[cfg(test)]
     pub const ALL: [Mechanism; 9] = [
         Self::ClientRetries,
         Self::GatewayRetries,

@@ -96,6 +96,11 @@ impl<H: History> Follower<H> {
         self.reader.skip_to(until - self.reach.backfill);
     }
 
+    /// Leaves out the steps up to `time`, and the samples too.
+    pub fn skip_to(&mut self, time: Millis) {
+        self.reader.skip_to(time);
+    }
+
     /// The next step's snapshot, or `None` if that is after `until`.
     pub async fn next(&mut self, until: Millis) -> Result<Option<Snapshot>, SourceError> {
         let snapshot = self.reader.next(&self.store, until).await?;

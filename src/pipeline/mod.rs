@@ -3,11 +3,13 @@
 mod census;
 mod follow;
 mod look_back;
+mod plan;
 mod read;
 mod reader;
 mod signals;
 mod steps;
 
 pub use self::follow::Follower;
+pub use self::plan::{Plan, plan};
 pub use self::reader::Reach;
 pub use self::steps::Pipeline;

@@ -113,6 +113,7 @@ impl Reader {
         self.pipeline.skip_to(time);
         if self.pipeline.time > self.read_until {
             (self.start, self.read_until) = (self.pipeline.time, self.pipeline.time);
+            self.pipeline.ingest.signals.skip_to(self.start);
         }
     }
 

@@ -175,6 +175,7 @@ fn a_few_steady_errors_on_a_quiet_route_are_no_failure_but_a_fifth_is() {
 fn a_storm_leaves_no_trace_in_the_burstiness_or_the_configured_size() {
     for seed in 0..6 {
         let spec = Spec {
+            cluster: None,
             backend: Backend::plain(4, 0.4, 0.05, 100),
             clients: Clients::plain(2.0, 3, 0.1),
             seed,

@@ -60,6 +60,9 @@ impl History for Metered {
 fn start_at(second: i64, store: impl History) -> Rows {
     let (now, reach) = (ORIGIN + second * SECOND, config("").reach);
     let mut follower = Follower::new(store, pipeline("", now - reach.backfill), reach);
+    // Reads have time limits, which need a clock even though a recording answers at once.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let _entered = runtime.enter();
     follower.recall(now).now_or_never().unwrap().unwrap();
     Rows(
         std::iter::from_fn(|| follower.next(now).now_or_never().unwrap().unwrap())

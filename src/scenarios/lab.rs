@@ -7,9 +7,9 @@ use rand_pcg::Pcg64Mcg;
 use crate::config::{Config, Layer};
 use crate::ingest::Focus;
 use crate::model::time::SECOND;
-use crate::model::{Figure, Millis, Row, Sample, Series, Sink, State};
+use crate::model::{Diagnosis, Figure, Millis, Row, Sample, Series, Sink, State};
 use crate::pipeline::Pipeline;
-use crate::simulate::{Backend, Clients, Conditions, Law, SimulatedRoute};
+use crate::simulate::{Backend, Clients, Cluster, Conditions, Law, SimulatedRoute, Workers};
 use crate::view::evidence::{Statement, describe};
 
 /// A multiple of the step and of the minute.
@@ -34,13 +34,21 @@ pub struct Spec {
     pub backend: Backend,
     pub clients: Clients,
     pub instances: usize,
+    /// What the cluster's exporters show its workers to be. Without it there are none.
+    pub cluster: Option<Workers>,
     pub seed: u64,
 }
 
 impl Spec {
     /// It serves 80/s, with clients that make four attempts of a second each.
     pub fn typical() -> Self {
-        Self { backend: Backend::plain(4, 0.05, 0.5, 300), clients: Clients::plain(1.0, 4, 0.1), instances: 2, seed: 1 }
+        Self {
+            backend: Backend::plain(4, 0.05, 0.5, 300),
+            clients: Clients::plain(1.0, 4, 0.1),
+            instances: 2,
+            cluster: None,
+            seed: 1,
+        }
     }
 
     /// From 1 to 64 workers that serve 30 to 300 a second, with a timeout of 20 to 100 service times, up to 10 s.
@@ -61,7 +69,7 @@ impl Spec {
             ..Self::typical().backend
         };
         let clients = Clients { timeout_seconds, attempts: rng.random_range(3..6), ..Self::typical().clients };
-        (Self { backend, clients, instances: rng.random_range(1..4), seed }, rng)
+        (Self { backend, clients, instances: rng.random_range(1..4), cluster: None, seed }, rng)
     }
 
     pub fn true_config(&self) -> String {
@@ -74,7 +82,9 @@ impl Spec {
     }
 
     pub fn route(&self, service: &str) -> SimulatedRoute {
-        SimulatedRoute::new(service, self.backend, self.clients, self.instances, ORIGIN, self.seed)
+        let mut route = SimulatedRoute::new(service, self.backend, self.clients, self.instances, ORIGIN, self.seed);
+        route.cluster = self.cluster.map(Cluster::new);
+        route
     }
 
     /// Watched with its true settings, and with none.
@@ -157,6 +167,11 @@ impl Rows {
 
     pub fn says(&self, evidence_id: &str) -> bool {
         says(self.last(), evidence_id).is_some()
+    }
+
+    #[track_caller]
+    pub fn diagnosis(&self) -> &Diagnosis {
+        self.last().diagnosis.as_deref().unwrap_or_else(|| panic!("no diagnosis in {:#?}", self.last()))
     }
 
     pub fn levers(&self) -> Vec<&str> {

@@ -87,7 +87,9 @@ fn an_outage_is_degraded_however_hard_clients_retry() {
     for rows in lab.run(10 * MINUTE, Conditions { error_share: 1.0, ..calm() }) {
         assert_eq!((rows.story(), rows.last().trigger), (vec![Healthy, Degraded], Some(Trigger::Ongoing)));
         assert!(rows.says("no_loop"));
-        assert_eq!((rows.last().figures.get(Figure::AdmitRatio), rows.levers()[0]), (None, "circuit_breaker"));
+        assert_eq!(rows.last().figures.get(Figure::AdmitRatio), None);
+        // Four attempts at a load of 0.6 would keep it down once it is mended.
+        assert_eq!(rows.levers()[..2], ["limit_before_mending", "circuit_breaker"]);
     }
     assert_eq!(lab.run(5 * MINUTE, calm()).map(|rows| rows.story()), [[Degraded, Healthy]; 2]);
 }

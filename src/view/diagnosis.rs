@@ -18,12 +18,17 @@ pub fn title(mechanism: Mechanism) -> &'static str {
     }
 }
 
-/// The mechanism and how sure it is, the likeliest others, and the routes that it starves.
+/// The mechanism, and how sure it is.
+pub fn verdict(found: &Diagnosis) -> String {
+    let certainty = if found.certainty == Certainty::Confirmed { "Confirmed" } else { "Suspected" };
+    format!("{certainty}: {}.", title(found.mechanism))
+}
+
+/// That, the likeliest others, and the routes that it starves.
 pub fn sentence(found: &Diagnosis) -> String {
     /// More would not be read.
     const SHOWN: usize = 3;
-    let certainty = if found.certainty == Certainty::Confirmed { "Confirmed" } else { "Suspected" };
-    let mut sentence = format!("{certainty}: {}.", title(found.mechanism));
+    let mut sentence = verdict(found);
     let others = found.alternatives.iter().filter(|&&other| Some(other) != found.alongside).take(SHOWN);
     if let Some(others) = others.map(|&other| title(other).to_owned()).reduce(|a, b| format!("{a}; {b}")) {
         sentence += &format!(" Not ruled out: {others}.");
@@ -31,7 +36,7 @@ pub fn sentence(found: &Diagnosis) -> String {
     let victims: Vec<_> = found.starves.iter().take(SHOWN).map(|victim| printable(&victim.id.route)).collect();
     match found.starves.len() {
         0 => sentence,
-        ..=SHOWN => format!("{sentence} It starves {}.", victims.join(", ")),
+        1..=SHOWN => format!("{sentence} It starves {}.", victims.join(", ")),
         all => format!("{sentence} It starves {} and {} more.", victims.join(", "), all - SHOWN),
     }
 }

@@ -18,6 +18,8 @@ pub struct Filter {
     /// Words that must each be part of a name or a label's value, in any letter case.
     pub search: String,
     pub worst_first: bool,
+    /// The fullest first. It outranks `worst_first`.
+    pub by_utilization: bool,
     pub offset: usize,
     pub limit: Option<usize>,
 }
@@ -45,7 +47,8 @@ impl Filter {
             "offset" => self.offset = number()?,
             "limit" => self.limit = Some(number()?),
             "order" if matches!(value, "worst" | "name") => self.worst_first = value == "worst",
-            "order" => return Err("worst or name".to_owned()),
+            "order" if value == "utilization" => self.by_utilization = true,
+            "order" => return Err("worst, utilization or name".to_owned()),
             "state" => {
                 for name in value.split(',') {
                     let state = State::ALL.into_iter().find(|state| state.name() == name);
@@ -75,6 +78,7 @@ impl Filter {
         let mut query = form_urlencoded::Serializer::new(String::new());
         query.extend_pairs(self.names()).extend_pairs(self.states.iter().map(|state| ("state", state.name())));
         query.extend_pairs((!self.search.is_empty()).then_some(("q", &self.search)));
+        query.extend_pairs(self.by_utilization.then_some(("order", "utilization")));
         query.extend_pairs((self.offset > 0).then(|| ("offset", self.offset.to_string())));
         format!("?{}", query.finish())
     }
@@ -95,7 +99,10 @@ impl Filter {
                 && words.iter().all(|word| texts().any(|text| text.to_lowercase().contains(word)))
         };
         let mut rows: Vec<&Row> = snapshot.rows.iter().filter(passes).collect();
-        if self.worst_first {
+        if self.by_utilization {
+            let fullness = |row: &Row| row.figures.value(Figure::Utilization).unwrap_or(-1.0);
+            rows.sort_by(|one, other| fullness(other).total_cmp(&fullness(one)));
+        } else if self.worst_first {
             rows.sort_by(|one, other| by_concern(one, other));
         }
         rows

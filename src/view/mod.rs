@@ -11,6 +11,7 @@ mod incidents;
 pub mod json;
 pub mod metrics;
 pub mod page;
+pub mod plan;
 pub mod prose;
 mod rate_limit;
 mod snippet;

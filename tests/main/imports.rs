@@ -81,7 +81,7 @@ fn no_files_import_each_other_in_a_circle_and_no_layer_or_stage_uses_a_later_one
     const LAYERS: &str =
         "model stats theory engine source ingest logs simulate pipeline view notify config doctor daemon cli";
     const STAGES: &str = "tuning streak window baseline symptoms sizing vitals believe diagnose incident margin remedy figures learn \
-                          memory route measure judge mesh_depth starvation workloads fleet";
+                          memory route measure judge mesh_depth starvation workloads fleet planning";
     let imports = imports();
     let is = |name: &Name, written: &str| name.join("::") == written;
     assert!(imports.iter().any(|(from, to)| is(from, "engine::judge") && is(to, "engine::remedy::plan")));

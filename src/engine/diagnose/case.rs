@@ -101,6 +101,12 @@ impl Case<'_> {
         self.earlier_rate().is_some_and(|earlier| self.recent().flow.attempt_rate() >= RISEN_FACTOR * earlier)
     }
 
+    /// A queue that is too short to hold much of the load counts if it was seen to fill, or the pool behind it is full.
+    pub fn has_queue(&self) -> bool {
+        let is_pool_full = self.vitals.effort.is_some_and(|effort| matches!(effort.clue, Clue::PoolHeld { .. }));
+        self.recent().standing_queue || (self.recent().is_choked && (self.has_queued_lately() || is_pool_full))
+    }
+
     pub fn has_queued_lately(&self) -> bool {
         self.recent().standing_queue || self.course.has_queued_lately(self.window)
     }
@@ -118,7 +124,7 @@ impl Case<'_> {
 
     /// A backend with nothing queued has every right to idle.
     pub fn pace(&self) -> Option<Pace> {
-        self.vitals.effort.filter(|_| self.recent().standing_queue).map(|effort| effort.pace)
+        self.vitals.effort.filter(|_| self.has_queue()).map(|effort| effort.pace)
     }
 
     pub fn effort_clue(&self) -> Option<Clue> {

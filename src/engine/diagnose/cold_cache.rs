@@ -15,7 +15,7 @@ use crate::model::evidence::{Clue, Loop, NoLoop};
 const LOST_MISSES_SHARE: f64 = 0.5;
 
 pub fn examine(case: &Case<'_>) -> Finding {
-    if !case.recent().standing_queue {
+    if !case.has_queue() {
         return jam::without_a_queue(case).settled_by(Check::HitRatio);
     }
     let Some(CacheState { usual, now, cold_since }) = case.vitals.cache else {
@@ -29,9 +29,9 @@ pub fn examine(case: &Case<'_>) -> Finding {
     if case.pace() == Some(Pace::Idle) {
         return Finding::needs(NoLoop::BackendWaits).given(clue);
     }
-    let stays_cold = case
-        .latest
-        .both(|one| one.standing_queue && one.lost_share.max(one.queued_share) >= LOST_MISSES_SHARE * miss_share);
+    let stays_cold = case.latest.both(|one| {
+        (one.standing_queue || one.is_choked) && one.lost_share.max(one.queued_share) >= LOST_MISSES_SHARE * miss_share
+    });
     if !stays_cold || !case.has_lasted(SETTLING_TIME) {
         return Finding::needs(NoLoop::TooSoon).given(clue).settled_by(Check::Wait);
     }

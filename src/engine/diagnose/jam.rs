@@ -21,5 +21,6 @@ pub fn objection(case: &Case<'_>) -> Option<Finding> {
 
 /// A queue that stood a moment ago may have been cut off by a limit or a restart, and be back when that ends.
 pub fn without_a_queue(case: &Case<'_>) -> Finding {
-    Finding::new(if case.has_queued_lately() { Support::Remote } else { Support::RuledOut }).because(NoLoop::NoQueue)
+    let support = if case.has_queue() || case.has_queued_lately() { Support::Remote } else { Support::RuledOut };
+    Finding::new(support).because(if case.has_queue() { NoLoop::Starved } else { NoLoop::NoQueue })
 }

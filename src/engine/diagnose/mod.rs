@@ -13,8 +13,6 @@ mod outage;
 mod overload;
 mod retries;
 mod slow_backend;
-#[cfg(test)]
-mod tests;
 mod trigger;
 mod weighing;
 

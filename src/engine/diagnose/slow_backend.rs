@@ -12,8 +12,10 @@ use crate::model::{Check, Millis};
 const HUNG_TIME: Millis = 2 * MINUTE;
 
 pub fn examine(case: &Case<'_>) -> Finding {
-    if !case.recent().standing_queue {
-        return jam::without_a_queue(case).settled_by(Check::BackendEffort);
+    if !case.has_queue() {
+        let finding =
+            if case.recent().is_choked { Finding::new(Support::Possible) } else { jam::without_a_queue(case) };
+        return finding.settled_by(Check::BackendEffort);
     }
     let drain_share = case.pressure.drain_rate.zip(case.earlier_rate()).map(|(drain, earlier)| drain / earlier);
     let is_as_fast_as_ever = drain_share >= Some(OVER_CAPACITY);
@@ -23,6 +25,7 @@ pub fn examine(case: &Case<'_>) -> Finding {
         Some(Pace::FullSpeed) => Support::RuledOut,
         // Dearer requests keep it busy too.
         Some(Pace::Busy) if case.has_load_risen() || case.lost_replicas().is_some() => Support::Remote,
+        None if case.recent().is_choked => Support::Likely,
         None if is_as_fast_as_ever => Support::Remote,
         None if drain_share.is_some_and(|share| share < SLOWED_SHARE) => Support::Likely,
         Some(Pace::Busy) | None => Support::Possible,

@@ -12,8 +12,10 @@ use crate::engine::tuning::SETTLING_TIME;
 use crate::model::evidence::{Loop, NoLoop};
 use crate::model::{Certainty, Check, Diagnosis, Evidence, Mechanism, Trigger};
 
+type Examiner = fn(&Case<'_>) -> Finding;
+
 /// Of two with the same support, the earlier is the likelier: a loop with signals of its own, then the commoner one.
-const MECHANISMS: [(Mechanism, fn(&Case<'_>) -> Finding); 9] = [
+const MECHANISMS: [(Mechanism, Examiner); 9] = [
     (Mechanism::ColdCache, cold_cache::examine),
     (Mechanism::Ejection, ejection::examine),
     (Mechanism::GatewayRetries, retries::by_gateway),

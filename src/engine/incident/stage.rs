@@ -9,6 +9,7 @@ use crate::engine::window::Window;
 use crate::model::evidence::Loop;
 use crate::model::time::{HOUR, MINUTE, seconds};
 use crate::model::{Certainty, Diagnosis, Mechanism, Millis};
+use crate::stats::significance::RISEN_Z;
 
 /// A storm is over only when goodput is back above this share of fresh demand, or the queue has gone.
 const RESTORED_SHARE: f64 = 0.8;
@@ -114,7 +115,7 @@ impl Incident {
     fn revise_diagnosis(&mut self, case: &Case<'_>, weighing: &Weighing) {
         let is_hidden = match self.stage {
             Stage::Sustained { has_faded, .. } => has_faded,
-            _ => case.recent().is_clear() || (case.has_queued_lately() && !case.recent().standing_queue),
+            _ => case.recent().is_clear() || (case.has_queued_lately() && !case.has_queue()),
         };
         let held_by = self.stage.held_by();
         let new = weighing.diagnosis(held_by.is_some(), trigger(case, held_by));
@@ -138,7 +139,9 @@ impl Incident {
         self.returned_rate += weight * (rate - self.returned_rate);
         let returned = self.returned.update(self.clear.holds() && rate >= RETURNED_SHARE * case.normal_rate(), now);
         // Where a limit shows only as less load, all the demand must be back, as closely as that is known.
-        let is_short = case.baseline.is_some_and(|usual| self.returned_rate < (1.0 - DEMAND_ERROR) * usual.recent_rate);
+        let chance = (self.returned_rate / seconds(tuning.step) * STEP_WEIGHT / (2.0 - STEP_WEIGHT)).sqrt();
+        let most_rate = self.returned_rate + RISEN_Z * chance;
+        let is_short = case.baseline.is_some_and(|usual| most_rate < (1.0 - DEMAND_ERROR) * usual.recent_rate);
         tuning.has_held(returned, RETURNED_HOLD) && !(profile.hides_refusals && is_short)
     }
 

@@ -1,6 +1,7 @@
 //! The edge: the utilization at which waits begin to reach the client's timeout, since that is where retries start.
 
 use crate::engine::believe::Fit;
+use crate::stats::queueing::Queue;
 use crate::stats::root;
 
 /// The edge is where this share of requests would wait past the timeout, and never above this utilization.
@@ -8,6 +9,17 @@ const TIPPING_SHARE: f64 = 0.01;
 const HIGHEST_EDGE: f64 = 0.96;
 /// Below this, a burst of timeouts drains before its retries come back. The wait formula runs high there too.
 const LOWEST_EDGE: f64 = 0.6;
+
+/// A plan keeps well inside the edge: ten times fewer wait that long, and an unplanned sixth more still fits.
+const PLANNED_SHARE: f64 = 0.001;
+const PLANNED: (f64, f64) = (0.2, 0.85);
+
+/// For a queue whose requests can wait this many service times: where it tips, and how full to plan it.
+pub fn edge_and_planned(queue: Queue, waits: f64) -> [f64; 2] {
+    [((LOWEST_EDGE, HIGHEST_EDGE), TIPPING_SHARE), (PLANNED, PLANNED_SHARE)].map(|((lowest, highest), share)| {
+        root(lowest, highest, |utilization| Queue { utilization, ..queue }.share_waiting_over(waits) - share)
+    })
+}
 
 /// The utilization at which this queue tips.
 pub fn utilization(fit: &Fit, timeout_seconds: Option<f64>) -> f64 {

@@ -7,5 +7,6 @@ mod signs;
 mod warning;
 
 pub use self::distance::{fragilities, measure};
+pub use self::edge::edge_and_planned;
 pub use self::signs::Signs;
 pub use self::warning::Warning;

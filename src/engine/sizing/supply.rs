@@ -87,10 +87,6 @@ pub struct CpuUse {
 }
 
 impl CpuUse {
-    pub fn cores_at(self, rate: f64) -> f64 {
-        self.idle_cores + self.seconds_per_request * rate
-    }
-
     pub fn rate_at(self, cores: f64) -> f64 {
         (cores - self.idle_cores) / self.seconds_per_request
     }

@@ -108,7 +108,8 @@ impl Course {
         let Window { now, tuning, profile, .. } = yardstick.window;
         let elapsed = (now - std::mem::replace(&mut self.updated, now)).min(tuning.window);
         let rate = newest.flow.attempt_rate();
-        self.queued_at = newest.standing_queue.then_some(now).or(self.queued_at);
+        let has_queue = newest.standing_queue || (newest.is_choked && self.has_queued_lately(yardstick.window));
+        self.queued_at = has_queue.then_some(now).or(self.queued_at);
         self.lowest_drain_rate = self.lowest_drain_rate.into_iter().chain(newest.drain_rate).reduce(f64::min);
         let Some(baseline) = yardstick.baseline else { return self.peak_rate = self.peak_rate.max(rate) };
 

@@ -20,6 +20,9 @@ const FAR_SLOWER_LATENCIES: f64 = 50.0;
 const INSTANT_LATENCY_SHARE: f64 = 0.1;
 const QUICK_LATENCY_SHARE: f64 = 0.75;
 
+/// The trickle that a full queue lets in is at least this share of the usual load. Fewer timeouts are stray ones.
+const TRICKLE_SHARE: f64 = 0.005;
+
 /// Late replies are lost if latency is this many times the usual or, with no usual, if this share of them is late.
 const LATE_LATENCIES: f64 = 2.0;
 const ALL_LATE_SHARE: f64 = 0.8;
@@ -40,6 +43,8 @@ pub struct Symptoms {
     /// Whether replies slower than the configured timeout were counted as lost.
     pub late_is_lost: bool,
     pub standing_queue: bool,
+    /// Whether a trickle waits in vain while the rest is refused: a full queue, or stray timeouts beside an outage.
+    pub is_choked: bool,
     /// Whether replies are far slower than usual, and no configured timeout says that clients wait so long.
     pub is_far_slower: bool,
     /// Whether the successes are too quick or too many to be the backend's, as a limit's 429s are among 4xx.
@@ -89,6 +94,7 @@ impl Symptoms {
             wait_seconds: if slow_replies > expired || is_goodput_hidden { reply_wait } else { expired_wait },
             late_is_lost: late > 0.0,
             standing_queue,
+            is_choked: is_queue_full && !standing_queue && queued > TRICKLE_SHARE * usual_count(&flow, yardstick),
             is_far_slower: is_far_slower(&flow, yardstick),
             is_too_good: lost_share < FAILING_SHARE && !standing_queue && is_too_good(&flow, yardstick),
             clear_below: chronic_share
@@ -168,8 +174,11 @@ fn aborts_are_losses(flow: &Flow, wait_seconds: Option<f64>, yardstick: &Yardsti
 
 /// Whether those that wait in vain are much of what the backend is given, and no mere trickle beside an outage.
 fn holds_up(queued: f64, flow: &Flow, yardstick: &Yardstick<'_>) -> bool {
-    let usual_count = yardstick.baseline.map_or(0.0, |usual| usual.recent_rate) * flow.seconds;
-    queued > 0.0 && queued >= FAILING_SHARE * (flow.ended() - flow.failed).max(usual_count)
+    queued > 0.0 && queued >= FAILING_SHARE * (flow.ended() - flow.failed).max(usual_count(flow, yardstick))
+}
+
+fn usual_count(flow: &Flow, yardstick: &Yardstick<'_>) -> f64 {
+    yardstick.baseline.map_or(0.0, |usual| usual.recent_rate) * flow.seconds
 }
 
 fn is_far_slower(flow: &Flow, yardstick: &Yardstick<'_>) -> bool {

@@ -66,7 +66,9 @@ impl Turnover {
         let now = |has_happened: bool| has_happened.then_some(call.time);
         // A restart may be counted a scrape after its replica has left, so only more than are missing show a return.
         let missing = (self.usual_ready - call.ready).max(0.0);
-        self.returned_at = now(call.ready > last.ready || call.departures > missing).or(self.returned_at);
+        let is_missed = self.departed_at[0] >= Some(call.time - 2 * LONGEST_BACK_OFF);
+        self.returned_at =
+            now(is_missed && (call.ready > last.ready || call.departures > missing)).or(self.returned_at);
         self.counted_at = now(call.departures > 0.0).or(self.counted_at);
         self.out_of_memory_at = now(call.out_of_memory > 0.0).or(self.out_of_memory_at);
     }
@@ -100,7 +102,7 @@ impl Turnover {
             mean_ready: self.mean_ready.get().unwrap_or(ready),
             is_cycling: (!is_steady || may_be_backing_off)
                 && within(oldest, 2 * LONGEST_BACK_OFF)
-                && self.returned_at > oldest,
+                && (self.returned_at > oldest || within(self.returned_at, LONGEST_BACK_OFF)),
             is_steady,
             is_counted: within(self.counted_at, LONGEST_BACK_OFF),
             is_for_memory: within(self.out_of_memory_at, LONGEST_BACK_OFF),

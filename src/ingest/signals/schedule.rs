@@ -78,6 +78,10 @@ impl Schedule {
         }
     }
 
+    pub fn skip_to(&mut self, time: Millis) {
+        self.tracks.values_mut().for_each(|track| track.read_until = track.read_until.max(time));
+    }
+
     pub fn retain(&mut self, is_kept: impl Fn(&RouteId) -> bool) {
         self.tracks.retain(|id, _| is_kept(id));
     }

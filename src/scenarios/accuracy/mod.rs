@@ -1,6 +1,7 @@
 //! How often the verdicts and figures are right, over random routes.
 
 mod intervals;
+mod mechanisms;
 mod ordinary_life;
 mod stall;
 mod storms;

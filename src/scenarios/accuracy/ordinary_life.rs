@@ -1,7 +1,8 @@
 //! Days on which nothing is wrong. A fleet multiplies every false alarm.
 //!
 //! Each route has a daily swing with wandering demand and service, a few deploys that change its speed, each after a
-//! canary, and by chance an autoscaler, cron bursts, bots that hang up, and cheap and heavy endpoints together. Its
+//! canary, and by chance an autoscaler, cron bursts, bots that hang up, and cheap and heavy endpoints together. Most
+//! have a cluster's signals, with a rollout for each deploy, and some a cache that is flushed now and then. The
 //! busiest hour is at a utilization of 0.3 to 0.65, or up to 0.8 for 32 workers and more.
 //!
 //! `TRAFFIC_SHAPES` may name CSV files, separated by commas, whose second column is a real rate by the minute.
@@ -17,7 +18,7 @@ use super::{TRACKS, sample};
 use crate::model::State::*;
 use crate::model::{Row, Sample, Selector, Series, Sink};
 use crate::scenarios::lab::{Lab, MINUTE, Rows, Spec, log_uniform};
-use crate::simulate::{Conditions, Law};
+use crate::simulate::{Cache, Conditions, Law, Workers};
 use crate::stats::quantile;
 
 const DAY_MINUTES: usize = 24 * 60;
@@ -103,6 +104,7 @@ impl Life {
             self.release = (self.release.1, rng.random_range(0.6..1.0), second);
             let restarted = rng.random_range(0..lab.route.exporters.len());
             lab.route.exporters[restarted] = Default::default();
+            lab.route.cluster.iter_mut().for_each(|cluster| cluster.release += 1);
         }
         // A tenth of the traffic for ten minutes, with a few errors, and then the rest within five.
         let (old, new, age) = (self.release.0, self.release.1, (second - self.release.2) as f64 / 60.0);
@@ -117,8 +119,10 @@ impl Life {
             let (per_replica, workers) = (self.most_workers / 8, queue.backend.workers);
             let wanted = per_replica * ((self.recent_work / target / per_replica as f64).ceil() as usize).clamp(3, 12);
             queue.backend.workers = if wanted > workers || second % (5 * MINUTE) == 0 { wanted } else { workers };
+            queue.backend.replicas = queue.backend.workers / per_replica;
         }
         let (workers, load) = (queue.backend.workers as f64, rate / queue.backend.capacity_rate());
+        let is_flushing = queue.backend.cache.is_some() && rng.random_range(0..DAY / 4) == 0;
         if second % 15 == 0 {
             let series = Series {
                 name: Selector::WORKERS_METRIC.into(),
@@ -129,6 +133,7 @@ impl Life {
         Conditions {
             slowdown: speed * self.service.next(rng),
             error_share: if age < 10.0 { 0.005 } else { 0.0002 },
+            is_flushing,
             ..Conditions::at_load(load)
         }
     }
@@ -166,9 +171,16 @@ fn day(seed: u64, real: &[Vec<f64>]) -> Option<[Alarms; 2]> {
     spec.backend.queue_limit = (3.0 * spec.clients.timeout_seconds * spec.backend.capacity_rate()) as usize;
     let (workers, autoscales) = (spec.backend.workers, spec.backend.workers >= 8 && rng.random_bool(0.4));
     let peak_load = log_uniform(&mut rng, 0.3, if workers >= 32 { 0.8 } else { 0.65 });
+    let peak_rate = peak_load * spec.backend.capacity_rate();
+    spec.backend.replicas = workers.min(8);
+    let shown = [None, Some(Workers::Connections), Some(Workers::Cores), Some(Workers::Unseen)];
+    spec.cluster = shown[rng.random_range(0..shown.len())];
+    // The workers can take all the load, so a flush does no harm.
+    let has_cache = spec.cluster.is_some() && !autoscales && rng.random_bool(0.3);
+    spec.backend.cache = has_cache.then(|| Cache { hit_ratio: rng.random_range(0.5..0.9), ttl_seconds: 600.0 });
     let mut life = Life {
         shape: day_shape(real, &mut rng),
-        peak_rate: peak_load * spec.backend.capacity_rate(),
+        peak_rate,
         most_workers: workers,
         demand: Wander::new(&mut rng, 0.05),
         service: Wander::new(&mut rng, 0.04),

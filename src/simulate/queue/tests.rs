@@ -139,3 +139,41 @@ proptest! {
         prop_assert_eq!((queue.busy, queue.waiting.len()), (0, 0));
     }
 }
+
+/// The share of attempts that are served from `start` to `end` seconds.
+fn served_share(queue: &mut Queue, [start, end]: [f64; 2], conditions: Conditions) -> f64 {
+    let (mut served, mut all) = (0, 0);
+    queue.run_until(start, &conditions, &mut |_| {});
+    queue.run_until(end, &conditions, &mut |reply| {
+        (served, all) = (served + u32::from(reply.status == Reply::SERVED), all + 1);
+    });
+    f64::from(served) / f64::from(all)
+}
+
+#[test]
+fn a_cache_keeps_its_hit_ratio_and_stays_cold_only_if_the_store_cannot_take_the_misses() {
+    let cache = Some(crate::simulate::Cache { hit_ratio: 0.8, ttl_seconds: 100.0 });
+    for (load, comes_back) in [(0.15, true), (0.6, false)] {
+        let backend = Backend { cache, ..Backend::plain(4, 0.1, 0.5, 200) };
+        let (mut queue, calm) = (Queue::new(backend, Clients::plain(1.0, 1, 0.0), 1), Conditions::at_load(load));
+        assert!(served_share(&mut queue, [0.0, 600.0], calm) > 0.999);
+        assert_near(queue.meters.hits / (queue.meters.hits + queue.meters.misses), 0.8, 0.02);
+
+        queue.run_until(601.0, &Conditions { is_flushing: true, ..calm }, &mut |_| {});
+        assert_eq!(served_share(&mut queue, [900.0, 1000.0], calm) > 0.9, comes_back);
+    }
+}
+
+#[test]
+fn lost_replicas_take_their_workers_and_probes_keep_the_rest_down() {
+    let plain = Backend { replicas: 4, drop_seconds: Some(0.0), ..Backend::plain(8, 0.1, 0.5, 10) };
+    let (calm, clients) = (Conditions::at_load(0.7), Clients::plain(2.0, 1, 0.0));
+    let halved = Conditions { lost_replicas: 2, ..calm };
+    assert_near(served_share(&mut Queue::new(plain, clients, 1), [10.0, 300.0], halved), 0.5 / 0.7, 0.03);
+
+    for (probes, comes_back) in [(None, true), (Some(crate::simulate::Probes::default()), false)] {
+        let mut queue = Queue::new(Backend { probes, queue_limit: 400, drop_seconds: None, ..plain }, clients, 1);
+        queue.run_until(200.0, &halved, &mut |_| {});
+        assert_eq!(served_share(&mut queue, [600.0, 900.0], calm) > 0.9, comes_back);
+    }
+}

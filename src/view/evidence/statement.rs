@@ -19,7 +19,7 @@ pub struct Statement {
 }
 
 impl Statement {
-    pub(super) fn new(id: &'static str, sentence: impl Into<String>) -> Self {
+    pub fn new(id: &'static str, sentence: impl Into<String>) -> Self {
         Self { id, observed: None, threshold: None, sentence: sentence.into(), supports: None, refutes: None }
     }
 

@@ -36,3 +36,8 @@ pub fn icon(state: State) -> Markup {
 pub fn badge(state: State) -> Markup {
     html! { span class={ "badge " (state.name()) } { (icon(state)) (label(state)) } }
 }
+
+/// `bdi` keeps a right-to-left name from reordering the text around it.
+pub fn gateway_name(scope: &str, gateway: &str) -> Markup {
+    html! { bdi { (gateway) } @if !scope.is_empty() { " in " bdi { (scope) } } }
+}

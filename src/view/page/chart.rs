@@ -45,7 +45,7 @@ const UTILIZATION: Chart = Chart {
     title: "Utilization",
     lines: &[(Figure::Utilization, "utilization", "filled")],
     show: percent,
-    if_empty: "Unknown until workers or capacity_rate is set, or the route shows its capacity.",
+    if_empty: "Unknown until a CPU limit or a pool is seen, a size is set, or the route shows its capacity.",
 };
 
 /// Every chart of one route.

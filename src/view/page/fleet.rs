@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 
 use super::scene::Scene;
-use super::{badge, chart, figures};
+use super::{badge, capacity, chart, figures};
 use crate::model::words::{count, percent, rate};
 use crate::model::{Figure, Row, State};
-use crate::view::{Filter, link_to_route, prose};
+use crate::view::{Filter, diagnosis, link_to_route, prose};
 
 pub const ROUTES_PER_PAGE: usize = 50;
 /// Two lines of them. Search finds the others.
@@ -44,6 +44,7 @@ pub fn render(scene: &Scene<'_>, filter: &Filter, rows: &[&Row]) -> Markup {
             @for (name, value) in filter.names().chain(filter.states.iter().map(|state| ("state", state.name()))) {
                 input type="hidden" name=(name) value=(value);
             }
+            @if filter.by_utilization { input type="hidden" name="order" value="utilization"; }
         }
         div #routes data-live {
             @if filter.names().next().is_some() {
@@ -61,7 +62,8 @@ pub fn render(scene: &Scene<'_>, filter: &Filter, rows: &[&Row]) -> Markup {
             } @else if rows.is_empty() {
                 p .card .empty { "No route matches. One that has had no sample for a while is forgotten." }
             } @else {
-                (table(scene, filter.page_of(rows)))
+                @if filter.by_utilization { (capacity::table(filter.page_of(rows))) }
+                @else { (table(scene, filter.page_of(rows))) }
                 (pages(filter, rows.len()))
             }
         }
@@ -95,18 +97,13 @@ fn gateways(scene: &Scene<'_>) -> Markup {
                 @for one in gateways.iter().take(MOST_GATEWAYS) {
                     @let [scope, gateway] = [one.scope, one.gateway].map(|name| Some(name.to_owned()));
                     a href=(Filter { scope, gateway, ..Filter::default() }.link()) title=(badge::label(one.state)) {
-                        (badge::icon(one.state)) span { (gateway_name(one.scope, one.gateway)) }
+                        (badge::icon(one.state)) span { (badge::gateway_name(one.scope, one.gateway)) }
                     }
                 }
                 @if gateways.len() > MOST_GATEWAYS { span .quiet { "and " (gateways.len() - MOST_GATEWAYS) " more" } }
             }
         }
     }
-}
-
-/// `bdi` keeps a right-to-left name from reordering the text around it.
-pub fn gateway_name(scope: &str, gateway: &str) -> Markup {
-    html! { bdi { (gateway) } @if !scope.is_empty() { " in " bdi { (scope) } } }
 }
 
 fn table(scene: &Scene<'_>, rows: &[&Row]) -> Markup {
@@ -127,8 +124,13 @@ fn table(scene: &Scene<'_>, rows: &[&Row]) -> Markup {
                     }
                     td .name {
                         a href=(link_to_route(id)) { bdi { (id.route) } }
-                        " " span .quiet { "on " (gateway_name(&id.scope, &id.gateway)) }
-                        @if row.state != State::Healthy { small { (prose::summary(row)) } }
+                        " " span .quiet { "on " (badge::gateway_name(&id.scope, &id.gateway)) }
+                        @if row.state != State::Healthy {
+                            small {
+                                @if let Some(found) = &row.diagnosis { strong { (diagnosis::verdict(found)) } " " }
+                                (prose::summary(row))
+                            }
+                        }
                     }
                     td .trend { (chart::sparkline(&scene.trails.of(id), scene.snapshot.time, scene.step)) }
                     td .number data-name="offered" { (figures::value(row, Figure::ArrivalRate, rate)) }

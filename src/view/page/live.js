@@ -55,6 +55,7 @@ function show(fresh) {
   if (parts.some((part) => !document.getElementById(part.id))) return location.reload();
   document.title = fresh.title;
   const focused = document.activeElement;
+  resolveLinks(fresh);
   for (const part of parts) {
     const old = document.getElementById(part.id);
     if (old && old.innerHTML !== part.innerHTML) old.replaceChildren(...part.childNodes);
@@ -64,6 +65,17 @@ function show(fresh) {
     const links = [...document.querySelectorAll("main a")];
     const twin = document.getElementById(focused.id) ?? links.find((link) => link.getAttribute("href") === href);
     if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+  }
+}
+
+/**
+ * A prefix may be written without its last slash.
+ * @param {Document} page
+ */
+function resolveLinks(page) {
+  const base = location.origin + location.pathname.replace(/\/$/, "");
+  for (const link of page.querySelectorAll("a[data-beside]")) {
+    link.setAttribute("href", `${base}/${link.getAttribute("href")}`);
   }
 }
 
@@ -105,8 +117,5 @@ document.addEventListener("click", ({ target }) => {
 // Timers stop while a laptop sleeps or a phone is locked.
 document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));
 
-// A prefix may be written without its last slash.
-for (const link of document.querySelectorAll("a[data-beside]")) {
-  link.setAttribute("href", `${location.origin}${location.pathname.replace(/\/$/, "")}/${link.getAttribute("href")}`);
-}
+resolveLinks(document);
 refreshIn(REFRESH_MS);

@@ -26,6 +26,7 @@ pub fn render(scene: &Scene<'_>, filter: &Filter) -> String {
                 @if !scene.snapshot.rows.is_empty() { "as of " (clock(scene.snapshot.time)) }
             }
             nav {
+                a href="?order=utilization" { "Capacity" }
                 a href="runbooks" data-beside { "Runbooks" }
                 a href="api/v1/verdicts" data-beside { "API" }
                 a href="metrics" data-beside { "Metrics" }

@@ -3,6 +3,7 @@
 //! `maud` escapes every value. The one script refreshes the page and searches as you type; without it, all else works.
 
 mod badge;
+mod capacity;
 mod chart;
 mod course;
 mod figures;
@@ -10,6 +11,7 @@ mod fleet;
 mod frame;
 mod goodput_plot;
 mod live;
+mod plan;
 mod report;
 mod route;
 mod runbooks;
@@ -18,6 +20,7 @@ mod shards;
 
 pub use self::frame::CONTENT_SECURITY_POLICY;
 pub use self::live::render;
+pub use self::plan::report as plan_report;
 pub use self::report::report;
 pub use self::runbooks::runbooks;
 pub use self::scene::Scene;

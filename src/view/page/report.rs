@@ -5,14 +5,14 @@ use maud::{Markup, html};
 use super::course::Course;
 use super::figures::Show;
 use super::frame::{clock, document, logo};
-use super::{badge, chart, fleet, goodput_plot};
+use super::{badge, chart, goodput_plot};
 use crate::model::time::{seconds, to_text};
 use crate::model::words::{count, duration, number, percent, rate};
-use crate::model::{Figure, Millis, State};
+use crate::model::{Certainty, Figure, Millis, State};
 use crate::view::contract::{Contract, Ruling};
-use crate::view::evidence;
 use crate::view::incidents::{Incident, IncidentLog, Moment};
 use crate::view::trail::Point;
+use crate::view::{diagnosis, evidence};
 
 const COMPARED: [(Figure, &str, Show); 8] = [
     (Figure::ArrivalRate, "Offered load", rate),
@@ -110,7 +110,7 @@ fn list(log: &IncidentLog) -> Markup {
                     td .state { (badge::badge(incident.worst.state)) }
                     td .name {
                         a href={ "#incident-" (index + 1) } { bdi { (id.route) } }
-                        " " span .quiet { "on " (fleet::gateway_name(&id.scope, &id.gateway)) }
+                        " " span .quiet { "on " (badge::gateway_name(&id.scope, &id.gateway)) }
                     }
                     td .number data-name="began" { (clock(incident.start)) }
                     td .number data-name="lasted" { (length(incident)) }
@@ -128,13 +128,18 @@ fn one(incident: &Incident, trigger_removed: Option<Millis>) -> Markup {
     let course = Course::new(&points, points.last().map_or(incident.end, |last| last.time), incident.spacing);
     let levers = row.advice.as_ref().map_or(&[][..], |advice| &advice.levers);
     html! {
-        h1 { bdi { (id.route) } " " span .quiet { "on " (fleet::gateway_name(&id.scope, &id.gateway)) } }
+        h1 { bdi { (id.route) } " " span .quiet { "on " (badge::gateway_name(&id.scope, &id.gateway)) } }
         div class={ "verdict " (row.state.name()) } {
             p { (badge::badge(row.state)) span .quiet { "from " (to_text(incident.start)) } }
             p .sentence {
-                @if row.state == State::SustainingFailure { "It held itself down" } @else { "It failed, with no loop seen" }
+                @match row.diagnosis.as_ref().filter(|found| found.mechanism.is_loop()).map(|found| found.certainty) {
+                    Some(Certainty::Confirmed) => "It held itself down",
+                    Some(Certainty::Suspected) => "It may have held itself down",
+                    None => "It failed, with no loop seen",
+                }
                 ", and the incident lasted " (length(incident)) ". Requests lost: " (cost(incident)) "."
             }
+            @if let Some(found) = &row.diagnosis { p { (diagnosis::sentence(found)) } }
             p .quiet {
                 "That is fresh demand less goodput, added up over the incident."
                 @if incident.unseen_seconds > 0.0 { " One of the two could not be seen for " (duration(incident.unseen_seconds)) "." }

@@ -5,12 +5,12 @@ use maud::{Markup, html};
 use super::course::Course;
 use super::frame::clock;
 use super::scene::Scene;
-use super::{badge, chart, figures, fleet, goodput_plot};
+use super::{badge, capacity, chart, figures, goodput_plot};
 use crate::model::time::seconds;
 use crate::model::words::duration;
 use crate::model::{Row, State};
 use crate::view::trail::Point;
-use crate::view::{evidence, link_to_pool, prose, rate_limit};
+use crate::view::{diagnosis, evidence, link_to_pool, link_to_route, prose, rate_limit};
 
 pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
     let points = scene.trails.of(&row.profile.id);
@@ -41,6 +41,7 @@ pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
         }
         section #figures .card data-live {
             h2 { "Figures" span .quiet { "with 90% intervals" } }
+            @if let Some(backend) = capacity::backend(row) { p #backend .quiet .caption { (backend) } }
             (figures::render(row))
         }
     }
@@ -52,7 +53,7 @@ fn verdict(row: &Row, points: &[Point]) -> Markup {
         a .back href="?" { "All routes" }
         h1 { bdi { (id.route) } }
         p .whose {
-            span { "on " (fleet::gateway_name(&id.scope, &id.gateway)) }
+            span { "on " (badge::gateway_name(&id.scope, &id.gateway)) }
             @if let Some(pool) = &settings.pool { a href=(link_to_pool(&id.scope, pool)) { "pool " bdi { (pool) } } }
             @for (name, value) in &settings.labels { span .tag { (name) ": " bdi { (value) } } }
         }
@@ -65,6 +66,16 @@ fn verdict(row: &Row, points: &[Point]) -> Markup {
                 }
             }
             p .sentence { (prose::summary(row)) }
+            @if let Some(found) = &row.diagnosis {
+                p #diagnosis {
+                    (diagnosis::sentence(found)) " "
+                    @if let Some(culprit) = &found.held_by {
+                        a href=(link_to_route(&culprit.id)) { "Go to " bdi { (culprit.id.route) } }
+                    } @else {
+                        a href={ "runbooks#" (found.mechanism.name()) } data-beside { "Runbook" }
+                    }
+                }
+            }
             @if let Some(last) = points.iter().rfind(|point| point.state != State::Unknown).filter(|_| row.state == State::Unknown) {
                 p #last-seen { "Last seen at " (clock(last.time)) ": " (badge::badge(last.state)) }
             }

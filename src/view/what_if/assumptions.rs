@@ -37,6 +37,7 @@ pub const SIMULATE: &[Assumption] = &[
     assume("backend.drop_cost", "", "A request is served in full even after its client has left."),
     assume("backend.backlog_slowdown", "1", NO_SLOWDOWN),
     assume("backend.cache", "", "No cache stands before the workers."),
+    assume("backend.replicas", "1", "One replica has all the workers."),
     assume("backend.probes", "", "No liveness probe restarts an overloaded replica."),
     assume("clients.arrival_scv", "1", POISSON),
     assume("clients.arrival_law", "gamma", "The gaps between requests follow a gamma law."),
