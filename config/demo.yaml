@@ -1,10 +1,7 @@
-# What the owners of the demo's routes would know. `separatrix demo` runs with this.
+# What the owners of the demo's routes would know. Their sizes come from the simulated cluster's own metrics.
 routes:
   - match: {route_namespace: shop}
-    workers: 8
     client_timeout: 1.5s
     client_attempts: 3
-  - match: {route: shop/search}
-    workers: 16
-  - match: {route: shop/payments}
-    workers: 4
+  - match: {route: shop/(prices|accounts)}
+    client_attempts: 1

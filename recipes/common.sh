@@ -2,6 +2,7 @@
 #   ROUTE, GATEWAY            the route's names
 #   ADMIT_RATE                requests a second; empty to lift the limit
 #   ADMIT_RATE_PER_INSTANCE   each gateway instance's share; without it, each gets ADMIT_RATE
+#   SNIPPET                   that share in the gateway's own configuration, as the page shows it
 # shellcheck shell=sh disable=SC2034 # The recipes use what is set here.
 set -eu
 export LC_ALL=C
@@ -73,3 +74,16 @@ if [ -n "$rate" ]; then
     # A fifth of a second's worth fits in any queue that the limit is meant to drain.
     burst=$(whole 'rate / 5')
 fi
+
+# Deletes the object of this kind that a limit made, in whichever namespace it is.
+delete_own() {
+    kind=$1 name=$(identifier "$ROUTE")
+    shift
+    kubectl "$@" delete "$kind" --all-namespaces --field-selector "metadata.name=$name" >&2
+}
+
+# Fails unless `separatrix recover` has given a snippet that has this text, and all the names that it needs.
+needs_snippet() {
+    case ${SNIPPET:-} in *"$1"*) ;; *) fail "this route is not behind that gateway, or SNIPPET is not set" ;; esac
+    case $SNIPPET in *NAME* | *WORKLOAD*) fail "the metrics do not name all that the limit needs; set it by hand" ;; esac
+}

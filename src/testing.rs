@@ -37,6 +37,7 @@ pub fn row(route: &str, state: State, time: Millis) -> Row {
         figures: Figures::default(),
         burstiest_instance: None,
         instances: Vec::new(),
+        pulse: None,
         serving_instances: 1,
         advice: None,
         learned: Learned::default(),

@@ -1,7 +1,5 @@
 instance: pod
 route: proxy
-# The backend that holds the table of a rate limit that separatrix has suggested.
-unless: {proxy: "shed-.*-[0-9a-f]{4}"}
 outcomes:
   # No status was sent: the client left while its request was in HAProxy's queue.
   - {when: {code: "(?i)other"}, is: abandoned}

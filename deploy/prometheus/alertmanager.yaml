@@ -17,16 +17,17 @@ route:
           matchers: [severity="critical"]
           receiver: payments-pager
           # Each route pages by itself. In a group, a second storm would wait, and then join an acknowledged incident.
-          group_by: [alertname, cluster, scope, gateway, route, pool, route_namespace, team]
+          group_by: &each_route [alertname, cluster, scope, gateway, route, pool, route_namespace, team]
           group_wait: 10s
           group_interval: 30s
     # A team that is woken only once a loop is confirmed. While it is suspected, the page goes to its chat.
     - matchers: [team="reports"]
       receiver: reports-chat
       routes:
-        - <<: *page
-          matchers: [alertname="SeparatrixLoopConfirmed"]
+        - matchers: [alertname="SeparatrixLoopConfirmed"]
           receiver: reports-pager
+          group_by: *each_route
+          group_wait: 10s
     # A storm on a route that no team has claimed must still wake someone.
     - <<: *page
       receiver: platform-pager

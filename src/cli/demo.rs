@@ -49,7 +49,7 @@ pub async fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn opening(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
-    writeln!(out, "\nFour simulated routes, 40 minutes in:\n")?;
+    writeln!(out, "\nSeven simulated routes, 40 minutes in:\n")?;
     text::overview(out, &snapshot.rows)?;
     writeln!(
         out,

@@ -8,6 +8,7 @@ mod logging;
 mod past;
 mod plan;
 mod progress;
+mod recover;
 mod replay;
 mod review;
 mod run;
@@ -41,6 +42,8 @@ struct Cli {
 enum Command {
     /// Watch live gateways, and serve verdicts as a page, metrics and JSON
     Run(run::Args),
+    /// Walk a route out of its failure: cut load, refill in steps, and lift the limit
+    Recover(Box<recover::Args>),
     /// Watch a simulated fleet, with nothing else installed
     Demo(demo::Args),
     /// Show what would have been said about the past
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
         let result = runtime.block_on(async {
             match command {
                 Command::Run(args) => run::run(args).await,
+                Command::Recover(args) => recover::run(*args).await,
                 Command::Demo(args) => demo::run(args).await,
                 Command::Replay(args) => replay::run(args).await,
                 Command::Plan(args) => plan::run(args).await,

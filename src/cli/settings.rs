@@ -139,6 +139,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl LogArgs {
+    pub fn gateway(&self) -> Option<&str> {
+        self.gateway.as_deref()
+    }
+
     pub fn flags(&self) -> Vec<Option<Layer>> {
         let fields =
             self.field.iter().map(|(field, name)| flag("--field", &format!("logs.fields.{field}"), Some(name.clone())));

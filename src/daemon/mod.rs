@@ -28,6 +28,7 @@ use self::poller::Poller;
 pub use self::prometheus_feed::{PrometheusFeed, skew_hint};
 pub use self::reload::Reloader;
 use self::server::Shared;
+pub use self::signals::interruption;
 use self::status::Status;
 use crate::config::Config;
 use crate::model::Snapshot;

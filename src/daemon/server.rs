@@ -13,10 +13,11 @@ use tokio::task::spawn_blocking;
 use super::packed::{Packed, Packer};
 use super::status::Status;
 use super::{access, reload};
+use crate::config::Config;
 use crate::model::Millis;
 use crate::view::json::{RouteDetail, Verdicts};
 use crate::view::page::{self, Scene};
-use crate::view::{Filter, Trails, metrics};
+use crate::view::{Filter, Trails, metrics, recovery};
 
 /// Pages that are made at once, `/metrics` aside, so that a crowd leaves the poller a core.
 const CONCURRENT_RENDERS: usize = 1;
@@ -197,6 +198,15 @@ async fn route(State(shared): State<Shared>, query: RawQuery) -> Response {
     shared.render(make).await
 }
 
+/// The URLs are shown without their credentials.
+fn source_flags(config: &Config) -> String {
+    let stores = config.prometheus.urls.iter().map(|url| ("prometheus", url.endpoint.to_string()));
+    let pages = config.scrape_targets.iter().map(|target| ("scrape", target.to_string()));
+    let logs = config.logs.follow.iter().map(|path| ("log", path.to_string()));
+    let flags = stores.chain(pages).chain(logs).map(|(flag, value)| format!("--{flag}={}", recovery::quoted(&value)));
+    flags.reduce(|one, other| format!("{one} {other}")).unwrap_or("--prometheus=URL".to_owned())
+}
+
 async fn page(State(shared): State<Shared>, RawQuery(query): RawQuery) -> Response {
     let make = |shared: &Shared| {
         // Links gather parameters of others' making on their way.
@@ -204,7 +214,11 @@ async fn page(State(shared): State<Shared>, RawQuery(query): RawQuery) -> Respon
         let (health, step, now) = (&status.health, status.config.tuning.step, status.now());
         let snapshot = status.current(now).unwrap_or_default();
         let (trails, external_url) = (&shared.trails(), &*status.config.alerting.external_url);
-        Ok(html(page::render(&Scene { snapshot: &snapshot, trails, health, external_url, step, now }, &filter)))
+        let source_flags = &source_flags(&status.config);
+        Ok(html(page::render(
+            &Scene { snapshot: &snapshot, trails, health, external_url, source_flags, step, now },
+            &filter,
+        )))
     };
     shared.render(make).await
 }

@@ -16,6 +16,21 @@ pub fn stop() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// The same, or the loss of the terminal.
+#[cfg(unix)]
+pub fn interruption() -> io::Result<impl Future<Output = ()>> {
+    let (stop, mut hang_up) = (stop()?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            () = stop => {}
+            _ = hang_up.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+pub use stop as interruption;
+
 #[cfg(unix)]
 pub fn on_hang_up(act: impl Fn() + Send + 'static) -> io::Result<()> {
     let mut hang_up = signal(SignalKind::hangup())?;

@@ -15,10 +15,10 @@ use super::tuning::{LASTING_TIME, Tuning};
 use super::vitals::Watch;
 use super::window::{Requests, Split, Window};
 use crate::model::evidence::{NoCapacity, NoVerdict};
-use crate::model::{Advice, Backend, Estimate, Evidence, Figure, Figures, Millis, Row, State};
+use crate::model::{Advice, Backend, Estimate, Evidence, Figure, Figures, Mechanism, Millis, Row, State};
 
 pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tuning: &Tuning) -> Row {
-    let Measured { reading, has_new_data, details, .. } = measured;
+    let Measured { reading, has_new_data, pulse, details, .. } = measured;
     let Route { profile, timeline, service_timer, requests, memory, warning, limit, learner, .. } = route;
     let (window, mut figures) = (Window { now, tuning, profile, timeline }, Figures::default());
 
@@ -68,6 +68,7 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
         evidence: verdict.evidence,
         advice,
         figures,
+        pulse,
         burstiest_instance: burstiest.map(|(name, _)| name.clone()),
         instances: Vec::new(),
         serving_instances: requests.as_ref().map_or(timeline.serving_instances, |log| log.serving_instances),
@@ -190,6 +191,14 @@ impl Step<'_> {
         let is_steady = matches!(verdict.state, State::Healthy | State::NearSeparatrix | State::Recovering);
         let seconds = self.reading.shown.flow.seconds;
         figures::service::add(self.beliefs, memory.calm.load.as_ref(), timed_scv, seconds, is_steady, figures);
+        // The capacity is that of a warm cache and of all the replicas, and says nothing of how full the route is now.
+        if verdict
+            .diagnosis
+            .as_ref()
+            .is_some_and(|one| matches!(one.mechanism, Mechanism::ColdCache | Mechanism::Ejection))
+        {
+            figures.set(Figure::Utilization, None);
+        }
         let distance = margin::measure(self.beliefs, &memory.learned, verdict.state, figures);
         let doubts = self.beliefs.doubts.iter().copied().map(Evidence::Doubt);
         verdict.evidence.extend(distance.map(Evidence::Distance));

@@ -8,6 +8,7 @@ use super::tuning::Tuning;
 use super::vitals::RollCall;
 use super::window::{self, Details, LatencyJitter, Levels, Variability, Window};
 use crate::model::evidence::NoVerdict;
+use crate::model::recovery::Pulse;
 use crate::model::{Estimate, Millis};
 
 /// What the first pass leaves for the second.
@@ -17,6 +18,7 @@ pub struct Measured {
     /// Or why there is none.
     pub reading: Result<Reading, NoVerdict>,
     pub has_new_data: bool,
+    pub pulse: Option<Pulse>,
     /// The window of what single requests have shown.
     pub details: Option<Box<Details>>,
 }
@@ -49,6 +51,7 @@ pub fn measure(route: &mut Route, now: Millis, tuning: &Tuning) -> Measured {
 
     let is_withheld = std::mem::take(&mut route.is_withheld);
     let yardstick = yardstick!(route, now, tuning);
+    let pulse = latest.as_ref().filter(|_| has_new_data).map(|latest| latest.pulse(&yardstick));
     let reading = match (window::insufficiency(yardstick.window), latest) {
         _ if is_withheld => Err(NoVerdict::TooManySeries),
         (Some(NoVerdict::OneScrape | NoVerdict::Stale { .. } | NoVerdict::LowCoverage { .. }), _)
@@ -62,7 +65,7 @@ pub fn measure(route: &mut Route, now: Millis, tuning: &Tuning) -> Measured {
     };
     let load = pool_load(route, &reading, workers, &yardstick);
     route.is_warm = reading.as_ref().err().is_none_or(NoVerdict::is_for_want_of_traffic);
-    Measured { load, reading, has_new_data, details }
+    Measured { load, reading, has_new_data, pulse, details }
 }
 
 /// Ca² as a log has measured it in the window or, after a failure, since then.

@@ -47,6 +47,7 @@ pub use self::figures::LogSummary;
 pub use self::fleet::Engine;
 pub use self::memory::Memory;
 pub use self::planning::Study;
+pub use self::remedy::{Controller, Drill, Refusal};
 pub use self::symptoms::FAILING_SHARE;
 pub use self::tuning::Tuning;
 pub use self::window::{Details, stale_after};

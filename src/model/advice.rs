@@ -6,6 +6,8 @@ use serde::Serialize;
 pub struct Advice {
     /// The limits to pass through once the queue has drained. Empty while there is nothing to refill, or it is unsafe.
     pub refill: Vec<RefillStep>,
+    /// Whether all the demand is served again, so that the limit should go.
+    pub lift: bool,
     /// What would stop it happening, or help now. The best fit comes first.
     pub levers: Vec<Lever>,
 }

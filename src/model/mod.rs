@@ -10,6 +10,7 @@ mod observation;
 mod outcome;
 mod outlook;
 pub mod quantity;
+pub mod recovery;
 mod request;
 mod route;
 mod sample;

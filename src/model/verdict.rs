@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use super::recovery::Pulse;
 use super::{Advice, Backend, Diagnosis, Evidence, Figures, Learned, Millis, RouteId, RouteProfile};
 
 /// Ordered worst first.
@@ -75,6 +76,8 @@ pub struct Row {
     pub evidence: Vec<Evidence>,
     pub advice: Option<Advice>,
     pub figures: Figures,
+    /// Unless it has had no new data, or too little.
+    pub pulse: Option<Pulse>,
     pub burstiest_instance: Option<Arc<str>>,
     /// Each gateway instance's own figures, where logs give them.
     pub instances: Vec<(Arc<str>, Figures)>,
@@ -134,6 +137,7 @@ impl Snapshot {
             backend: None,
             evidence: vec![reason.clone()],
             figures: Figures::default(),
+            pulse: None,
             burstiest_instance: None,
             instances: Vec::new(),
             serving_instances: 0,

@@ -156,7 +156,7 @@ impl Reader {
                 }
             }
         }
-        signals::read(store, &mut self.pipeline, self.read_until, until).await;
+        signals::read(store, &mut self.pipeline, until).await;
         Ok(Some(self.pipeline.step()))
     }
 

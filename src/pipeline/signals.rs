@@ -9,12 +9,12 @@ use crate::source::{History, SourceError};
 /// A round may hold a step up for half of one, and at least this long. In the past there is no hurry.
 const LEAST_PATIENCE: Millis = 2 * SECOND;
 
-/// The gateways have been read up to `horizon`, and will be up to `until`.
-pub async fn read(store: &impl History, pipeline: &mut Pipeline, horizon: Millis, until: Millis) {
+/// The gateways will be read up to `until`.
+pub async fn read(store: &impl History, pipeline: &mut Pipeline, until: Millis) {
     let (now, catalog) = (pipeline.next_step(), pipeline.ingest.catalog().clone());
     let Pipeline { ingest, engine, tuning, .. } = pipeline;
     ingest.follow_signals(now, tuning);
-    let when = When { now, horizon, catalog: &catalog, tuning };
+    let when = When { now, horizon: until, catalog: &catalog, tuning };
     let patience = to_duration((tuning.step / 2).max(LEAST_PATIENCE).max(until - now));
     for is_close in [true, false] {
         let schedule = &mut ingest.signals;

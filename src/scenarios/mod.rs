@@ -10,6 +10,8 @@ mod history;
 mod lab;
 mod mechanisms;
 mod planning;
+mod recovering;
+mod rig;
 mod settings;
 mod slowing;
 mod states;

@@ -19,8 +19,8 @@ pub struct Story {
     pub mechanism: Mechanism,
     pub spec: Spec,
     pub calm: Conditions,
-    cause: Conditions,
-    cause_seconds: i64,
+    pub cause: Conditions,
+    pub cause_seconds: i64,
 }
 
 impl Story {

@@ -22,7 +22,7 @@ impl Demo {
     /// The demo opens this far into the cycle, with every story under way.
     pub const OPENING: Millis = 40 * MINUTE;
     pub const CYCLE: Millis = CYCLE_MINUTES as Millis * MINUTE;
-    /// What the routes' owners would know.
+    /// What the routes' owners would know of their clients.
     pub const CONFIG: &str = include_str!("../../config/demo.yaml");
 
     /// A fleet that began `age` before `now`, and has not run yet.

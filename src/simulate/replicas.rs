@@ -24,12 +24,24 @@ pub struct Probes {
     /// From a restart until the replica is ready.
     #[serde(rename = "start_time", deserialize_with = "quantity::time")]
     pub start_seconds: f64,
+    /// How many times slower it then serves, and for how long.
+    #[serde(deserialize_with = "quantity::factor")]
+    pub cold_slowdown: f64,
+    #[serde(rename = "cold_time", deserialize_with = "quantity::time")]
+    pub cold_seconds: f64,
 }
 
-/// Kubernetes' defaults, and a typical start.
+/// Kubernetes' defaults, and the start of a runtime that compiles as it goes.
 impl Default for Probes {
     fn default() -> Self {
-        Self { interval_seconds: 10.0, timeout_seconds: 1.0, failures: 3, start_seconds: 30.0 }
+        Self {
+            interval_seconds: 10.0,
+            timeout_seconds: 1.0,
+            failures: 3,
+            start_seconds: 30.0,
+            cold_slowdown: 2.0,
+            cold_seconds: 60.0,
+        }
     }
 }
 
@@ -53,6 +65,8 @@ impl Replica {
 pub struct Replicas {
     pub all: Vec<Replica>,
     pub ready: usize,
+    /// What the cold ones among them add to the mean service time, as a share.
+    pub coldness: f64,
     /// They are probed in turn.
     probes_made: usize,
 }
@@ -83,6 +97,9 @@ impl Replicas {
         }
         replica.is_starting = is_killed || now < replica.ready_at;
         self.ready = self.ready + usize::from(replica.is_ready()) - usize::from(was_ready);
+        let is_cold = |one: &&Replica| one.is_ready() && one.restarts > 0 && now < one.ready_at + probes.cold_seconds;
+        let cold_share = self.all.iter().filter(is_cold).count() as f64 / self.ready.max(1) as f64;
+        self.coldness = 1.0 / (1.0 - cold_share * (1.0 - 1.0 / probes.cold_slowdown)) - 1.0;
         is_killed
     }
 }

@@ -5,7 +5,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::cluster::Cluster;
 use super::exporter::Exporter;
-use super::parts::{Backend, Clients, Conditions};
+use super::parts::{Backend, Clients, Conditions, Reply};
 use super::queue::Queue;
 use crate::model::time::SECOND;
 use crate::model::{Millis, Sink};
@@ -18,6 +18,9 @@ pub struct SimulatedRoute {
     pub exporters: Vec<Exporter>,
     /// Without one, there are only the gateway's metrics.
     pub cluster: Option<Cluster>,
+    /// Whether what a rate limit refuses goes uncounted, as in Traefik.
+    pub hides_refusals: bool,
+    pub served: u64,
     pub scrape_seconds: i64,
     balancer: Pcg64Mcg,
     /// The Unix time of second 0.
@@ -33,6 +36,8 @@ impl SimulatedRoute {
             queue: Queue::new(backend, clients, seed),
             exporters: vec![Exporter::default(); instances.max(1)],
             cluster: None,
+            hides_refusals: false,
+            served: 0,
             scrape_seconds: 15,
             balancer: Pcg64Mcg::seed_from_u64(!seed),
             origin,
@@ -50,7 +55,10 @@ impl SimulatedRoute {
         let (exporters, balancer) = (&mut self.exporters, &mut self.balancer);
         let instances = exporters.len();
         self.queue.run_until(self.second as f64, conditions, &mut |reply| {
-            exporters[balancer.random_range(0..instances)].count(reply)
+            self.served += u64::from(reply.status == Reply::SERVED);
+            if !(self.hides_refusals && reply.status == Reply::LIMITED) {
+                exporters[balancer.random_range(0..instances)].count(reply);
+            }
         });
         let time = self.time();
         if let Some(cluster) = self.cluster.as_mut().filter(|_| self.second % Cluster::SCRAPE_SECONDS == 7) {

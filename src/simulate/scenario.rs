@@ -18,6 +18,7 @@ const DEFAULT_RUNS: [f64; 2] = [10.0, 100.0];
 const MOST_RUNS: usize = 100_000;
 /// Probes take time to simulate as requests do, but are not counted as attempts.
 const MOST_PROBE_RATE: f64 = 100.0;
+const MOST_REPLICAS: usize = 1000;
 /// With fewer after the trigger, chance would decide whether a run has recovered.
 const LEAST_WATCHED_REQUESTS: f64 = 200.0;
 /// A queue that holds less than one timeout's work is itself a defence, which must not be assumed. Beyond a few, its
@@ -99,7 +100,7 @@ impl Trigger {
 impl Scenario {
     /// Whether a key, or its last part, takes a time.
     pub fn is_time(key: &str) -> bool {
-        const TIMES: [&str; 15] = [
+        const TIMES: [&str; 16] = [
             "service_time",
             "drop_cost",
             "timeout",
@@ -112,6 +113,7 @@ impl Scenario {
             "interval",
             "ttl",
             "start_time",
+            "cold_time",
             "at",
             "lasts",
             "watch_for",
@@ -199,10 +201,14 @@ impl Scenario {
         let probe_rate = backend.probes.map_or(0.0, |probes| backend.replicas as f64 / probes.interval_seconds);
         Err(if backend.replicas > backend.workers {
             "backend.replicas: there are fewer workers than that; backend.workers counts those of all replicas".into()
+        } else if backend.replicas > MOST_REPLICAS {
+            format!("backend.replicas: expected at most {MOST_REPLICAS}")
         } else if trigger.lost_replicas > Some(backend.replicas) {
             format!("trigger.lost_replicas: the backend has only {}; set backend.replicas", backend.replicas)
-        } else if probe_rate > self.fresh_rate().max(MOST_PROBE_RATE) {
-            "backend.probes.interval: there would be more probes than requests; give a longer one".into()
+        } else if probe_rate > MOST_PROBE_RATE {
+            format!(
+                "backend.probes.interval: expected at most {MOST_PROBE_RATE} probes a second in all; give a longer one"
+            )
         } else if backend.cache.is_some_and(|cache| cache.hit_ratio <= 0.0 || cache.hit_ratio >= 1.0) {
             "backend.cache.hit_ratio: expected more than 0 and less than 1".into()
         } else if trigger.flush && backend.cache.is_none() {

@@ -35,6 +35,13 @@ impl TryFrom<String> for ScrapeTarget {
     }
 }
 
+impl std::fmt::Display for ScrapeTarget {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.job.iter().try_for_each(|job| write!(f, "{job}="))?;
+        self.endpoint.fmt(f)
+    }
+}
+
 pub struct Scraper {
     client: Client,
     targets: Vec<ScrapeTarget>,

@@ -78,6 +78,7 @@ fn write_backend<M: SerializeMap>(map: &mut M, backend: Option<&Backend>) -> Res
 #[derive(serde::Serialize)]
 struct AdviceJson<'a> {
     refill: &'a [RefillStep],
+    lift: bool,
     levers: Vec<Worded>,
 }
 
@@ -88,9 +89,9 @@ struct Worded {
 }
 
 impl<'a> AdviceJson<'a> {
-    fn new(Advice { refill, levers }: &'a Advice) -> Self {
+    fn new(Advice { refill, lift, levers }: &'a Advice) -> Self {
         let worded = |&lever: &Lever| Worded { id: lever.id(), sentence: evidence::lever(lever) };
-        Self { refill, levers: levers.iter().map(worded).collect() }
+        Self { refill, lift: *lift, levers: levers.iter().map(worded).collect() }
     }
 }
 

@@ -14,6 +14,7 @@ pub mod page;
 pub mod plan;
 pub mod prose;
 mod rate_limit;
+pub mod recovery;
 mod snippet;
 mod table;
 pub mod text;

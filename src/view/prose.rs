@@ -4,7 +4,7 @@ use super::{diagnosis, evidence};
 use crate::model::evidence::Symptom;
 use crate::model::time::seconds;
 use crate::model::words::{duration, percent, printable, rate};
-use crate::model::{Certainty, Diagnosis, Evidence, Figure, Mechanism, RefillStep, Row, State, Trigger};
+use crate::model::{Advice, Certainty, Diagnosis, Evidence, Figure, Mechanism, RefillStep, Row, State, Trigger};
 
 /// The verdict in one sentence.
 pub fn summary(row: &Row) -> String {
@@ -139,7 +139,10 @@ fn limit(row: &Row) -> Option<String> {
 }
 
 fn refill(row: &Row) -> Option<String> {
-    let steps = &row.advice.as_ref()?.refill;
+    let Advice { refill: steps, lift, .. } = row.advice.as_ref()?;
+    if *lift {
+        return Some("It is serving all of its demand again: lift the limit.".to_owned());
+    }
     let in_words = |step: &RefillStep| {
         let is_shared = step.admit_rate_per_instance < step.admit_rate;
         let each = is_shared.then(|| format!(" ({} per instance)", rate(step.admit_rate_per_instance)));

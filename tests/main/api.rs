@@ -12,7 +12,7 @@ fn the_api_has_what_the_page_shows() {
     let json = |path: &str| serde_json::from_str::<Value>(&daemon.page(path)).unwrap();
 
     let failing = json("/api/v1/verdicts?state=degraded,sustaining_failure&order=worst&limit=1");
-    assert_eq!((&failing["total"], failing["routes"].as_array().unwrap().len()), (&2.into(), 1));
+    assert_eq!((&failing["total"], failing["routes"].as_array().unwrap().len()), (&5.into(), 1));
     assert_eq!(failing["routes"][0]["route"], "shop/checkout");
 
     let detail = json("/api/v1/route?route=shop%2Fcheckout");

@@ -6,9 +6,12 @@ use crate::support::prometheus::assert_promtool_accepts;
 use crate::support::rows::state;
 use crate::support::{assert_contains, http};
 
-const VERDICTS: [(&str, &str); 4] = [
+const VERDICTS: [(&str, &str); 7] = [
+    ("shop/accounts", "sustaining_failure"),
     ("shop/checkout", "sustaining_failure"),
+    ("shop/prices", "sustaining_failure"),
     ("shop/payments", "degraded"),
+    ("shop/shipping", "degraded"),
     ("shop/search", "near_separatrix"),
     ("shop/catalog", "healthy"),
 ];
@@ -38,7 +41,7 @@ const FIGURES: [&str; 17] = [
 ];
 
 #[test]
-fn prints_four_verdicts_worst_first_and_stops_on_ctrl_c() {
+fn prints_its_verdicts_worst_first_and_stops_on_ctrl_c() {
     let mut daemon = Daemon::start(&["demo"]);
     daemon.process.wait_for("the opening", |process| process.stdout().contains("Ctrl-C").then_some(()));
     let printed = daemon.process.stop("INT").success();
@@ -67,7 +70,15 @@ fn the_api_serves_every_field() {
     for figure in FIGURES {
         assert!(rows.iter().any(|row| row[figure].is_number()), "no route has a {figure}");
     }
-    let [storm, .., calm] = &rows;
+    let mechanisms = ["ejection", "client_retries", "cold_cache", "outage", "slow_backend"];
+    for (row, mechanism) in rows.iter().zip(mechanisms) {
+        assert_eq!((&row["mechanism"], &row["certainty"]), (&mechanism.into(), &"confirmed".into()), "{row}");
+    }
+    let [_, storm, .., calm] = &rows;
+    assert_eq!(
+        (&calm["bottleneck"], calm["utilization"].as_f64().map(|it| (10.0 * it).round())),
+        (&"cpu".into(), Some(4.0))
+    );
     assert_eq!(storm["trigger"], "ended");
     assert!(storm["queue_wait_seconds"].is_null(), "the formula does not apply in a storm: {storm}");
     assert!(calm["trigger"].is_null() && calm["admit_ratio"].is_null(), "{calm}");

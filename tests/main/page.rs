@@ -16,16 +16,20 @@ fn the_demo_leads_from_the_worst_route_to_its_limit() {
     let browser = Browser::start();
     let daemon = Daemon::start(&["demo"]);
     browser.open(&format!("http://{}/", daemon.address));
-    assert_eq!(browser.text("h1"), "1 route is in a failure that sustains itself");
-    assert_eq!(browser.texts(NAMES), ["shop/checkout", "shop/payments", "shop/search", "shop/catalog"]);
-    assert_eq!(browser.texts(".routes .badge"), ["Sustaining failure", "Degraded", "Near the edge", "Healthy"]);
+    assert_eq!(browser.text("h1"), "3 routes are in a failure that sustains itself");
+    assert_eq!(browser.texts(NAMES)[..3], ["shop/checkout", "shop/prices", "shop/accounts"]);
+    assert_eq!(
+        browser.texts(".routes .badge")[2..],
+        ["Sustaining failure", "Degraded", "Degraded", "Near the edge", "Healthy"]
+    );
+    assert_eq!(browser.texts(".routes strong")[1], "Confirmed: a cold cache.");
     let shapes = "new Set([...document.querySelectorAll('.tile path')].map(path => path.getAttribute('d'))).size";
     assert_eq!(browser.eval(shapes), 6, "each state has its own shape");
     assert_eq!(
         browser.eval(
             "[...document.querySelectorAll('.sparkline .line')].filter(line => line.getTotalLength() > 50).length"
         ),
-        8
+        14
     );
     browser.assert_fits_a_phone();
 
@@ -38,6 +42,12 @@ fn the_demo_leads_from_the_worst_route_to_its_limit() {
     let height =
         |state| browser.eval(&format!("document.querySelector('.visit.{state}').getBoundingClientRect().top")).as_f64();
     assert!(height("sustaining_failure") > height("healthy"), "the storm lies below the calm in the plot");
+    assert_contains(&browser.text("#diagnosis"), "a retry storm");
+    browser.click("#copy-command");
+    assert_eq!(
+        browser.eval("getSelection().toString()"),
+        "separatrix recover --prometheus=URL --gateway=edge shop/checkout"
+    );
     browser.click("#copy");
     assert_contains(browser.eval("getSelection().toString()").as_str().unwrap(), "limit_req zone=");
     browser.assert_fits_a_phone();
@@ -84,7 +94,7 @@ fn behind_a_prefix_hostile_names_stay_text_and_staleness_shows() {
         browser.assert_fits_a_phone();
     }
     assert_eq!(browser.text(".tag"), format!("team: {MARKUP}"));
-    assert_eq!(browser.eval("document.querySelector('.top nav a').href"), format!("{home}/runbooks"));
+    assert_eq!(browser.eval("document.querySelector('.top nav a[data-beside]').href"), format!("{home}/runbooks"));
     browser.click(".whose a");
     assert_eq!(browser.texts(NAMES), [format!("shop/{MARKUP}")]);
     browser.assert_quiet_console();
@@ -114,4 +124,16 @@ fn ten_thousand_routes_make_no_larger_a_page() {
     assert_eq!(browser.texts(NAMES)[0], "shop/r0050");
     browser.type_in("#search input", "r9876");
     wait_until("the search", || browser.texts(NAMES) == ["shop/r9876"]);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn the_capacity_view_has_the_fullest_first_with_its_bottleneck() {
+    let (browser, daemon) = (Browser::start(), Daemon::start(&["demo"]));
+    browser.open(&format!("http://{}/?state=healthy,near_separatrix&order=utilization", daemon.address));
+
+    assert_eq!(browser.texts(NAMES), ["shop/search", "shop/catalog"]);
+    assert_contains(&browser.text(".routes .name"), "Replicas ready: 4. Bottleneck: connection pool.");
+    assert_contains(&browser.text(".routes .name"), "would not survive losing one of its 4 replicas");
+    browser.assert_fits_a_phone();
 }

@@ -22,7 +22,7 @@ pub fn advised_limit(daemon: &Daemon, route: &str) -> (String, f64) {
 }
 
 /// Under far too much load it must go on admitting, which a limit that counts what it refuses does not.
-fn assert_limits(address: SocketAddr, path: &str, per_second: f64, refusal: u16) {
+pub fn assert_limits(address: SocketAddr, path: &str, per_second: f64, refusal: u16) {
     let (started, mut admitted, mut refused) = (Instant::now(), 0.0, 0);
     while admitted < 4.0 * per_second || refused == 0 {
         assert!(started.elapsed() < Duration::from_secs(120), "admitted {admitted} and refused {refused}");
@@ -36,7 +36,7 @@ fn assert_limits(address: SocketAddr, path: &str, per_second: f64, refusal: u16)
     assert!(admitted <= per_second * (started.elapsed().as_secs_f64() + 1.5), "{admitted} in {:?}", started.elapsed());
 }
 
-fn instant_backend() -> Backend {
+pub fn instant_backend() -> Backend {
     Backend::start(1, Duration::ZERO, 10)
 }
 

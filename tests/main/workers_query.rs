@@ -9,7 +9,7 @@ use crate::support::recording::{DEMO, END};
 use crate::support::rows::{assert_same, evidence, of_route, range_flags, replay, state, time};
 use crate::support::scratch::Scratch;
 
-const CONFIG: &str = "routes: [{workers_query: '4 * sum by (namespace, service) (ready_replicas)'}]";
+const CONFIG: &str = "signals: false\nroutes: [{workers_query: '4 * sum by (namespace, service) (ready_replicas)'}]";
 const SCALED_AT_MINUTE: i64 = 15;
 
 /// The demo, with replica counts for two of its routes and for a namesake of one of them.

@@ -156,7 +156,8 @@ impl Case<'_> {
     /// Whether the backend was seen to fall short even of fresh demand, and then to speed up.
     pub fn has_stall_ended(&self) -> bool {
         let lowest = self.course.lowest_drain_rate.zip(self.course.demand_rate);
-        self.has_rebounded() && lowest.is_some_and(|(drain, demand)| drain < SLOWED_SHARE * demand)
+        (self.has_rebounded() && lowest.is_some_and(|(drain, demand)| drain < SLOWED_SHARE * demand))
+            || (self.course.has_idled && matches!(self.pace(), Some(Pace::Busy | Pace::FullSpeed)))
     }
 
     /// Whether the backend serves at its usual speed, as far as that shows with the queue gone. More than the usual

@@ -92,6 +92,7 @@ impl Incident {
         // A backend that goes on failing on so little of its old load is broken, not overloaded.
         let is_starved = found.is_none() && is_still_jammed && case.is_starved();
         let is_idle = found.is_none() && case.pace() == Some(Pace::Idle);
+        self.course.has_idled |= case.pace() == Some(Pace::Idle);
         let is_broken = tuning.has_held(self.starved.update(is_starved, now), LASTING_TIME)
             | tuning.has_held(self.idle.update(is_idle, now), SETTLING_TIME);
 

@@ -136,8 +136,16 @@ mod tests {
     /// Replicas of 2 cores that serve 100/s each, and a timeout that leaves room for any wait.
     fn plant(autoscaler: Option<Autoscaler>, shared_pool_rate: Option<f64>) -> Plant {
         let name = "app".into();
-        let cpu =
-            Bound { kind: Bottleneck::Cpu, name, rate: 100.0, error: 0.0, is_shared: false, allowed: 2.0, idle: 0.0 };
+        let cpu = Bound {
+            kind: Bottleneck::Cpu,
+            name,
+            rate: 100.0,
+            error: 0.0,
+            is_shared: false,
+            allowed: 2.0,
+            idle: 0.0,
+            hold_seconds: None,
+        };
         let pool =
             |rate| Bound { kind: Bottleneck::ConnectionPool, rate, is_shared: true, allowed: 20.0, ..cpu.clone() };
         Plant {

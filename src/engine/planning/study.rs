@@ -69,6 +69,7 @@ impl Study {
                 is_shared: false,
                 allowed: row.figures.value(Figure::Workers).unwrap_or(0.0) / replicas,
                 idle: 0.0,
+                hold_seconds: None,
             };
             Ok(Supply { bounds: vec![bound], replicas })
         })?;

@@ -1,7 +1,7 @@
 //! The whole way out, as a value.
 
 use super::limit::Limit;
-use super::{levers, refill};
+use super::{ladder, levers, refill};
 use crate::engine::diagnose::Case;
 use crate::engine::tuning::LASTING_TIME;
 use crate::engine::window::Split;
@@ -20,8 +20,12 @@ impl RecoveryPlan {
     /// For a route that is serving again.
     pub fn refilling(case: &Case<'_>, split: &Split) -> Self {
         let is_well = case.is_speed_back() == Some(true);
-        let refill = if is_well { refill::steps(case, case.recent().flow.work_rate(), split) } else { Vec::new() };
-        Self { limit: None, advice: Advice { refill, levers: Vec::new() } }
+        let admitted_rate = case.recent().flow.work_rate();
+        // Refused clients retry, so a limit may go on refusing for ever while all the fresh demand is served.
+        let lift =
+            is_well && case.course.demand_rate.is_some_and(|demand| ladder::is_demand_met(admitted_rate, demand));
+        let refill = if is_well && !lift { refill::steps(case, admitted_rate, split) } else { Vec::new() };
+        Self { limit: None, advice: Advice { refill, lift, levers: Vec::new() } }
     }
 
     pub fn new(
@@ -46,7 +50,10 @@ impl RecoveryPlan {
         // Refilling a backend that is still broken only brings the queue back.
         let admitted = limit.map(|limit| limit.admit_rate.value).filter(|_| trigger != Trigger::Ongoing);
         let refill = admitted.map(|rate| refill::steps(case, rate, split)).unwrap_or_default();
-        Self { limit, advice: Advice { refill, levers: levers::fitting(case, diagnosis, timeout_seconds) } }
+        Self {
+            limit,
+            advice: Advice { refill, lift: false, levers: levers::fitting(case, diagnosis, timeout_seconds) },
+        }
     }
 }
 

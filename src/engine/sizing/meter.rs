@@ -50,6 +50,7 @@ struct Means {
     spans: f64,
     requests: f64,
     use_seconds: f64,
+    releases: f64,
     /// All replicas' requests, and the readings of a gauge, on which the means rest.
     counted: f64,
     readings: f64,
@@ -63,6 +64,7 @@ impl Means {
             spans: kept * self.spans + new.spans,
             requests: kept * self.requests + new.requests,
             use_seconds: kept * self.use_seconds + new.use_seconds,
+            releases: kept * self.releases + new.releases,
             counted: kept * self.counted + new.counted,
             readings: kept * self.readings + new.readings,
         };
@@ -121,6 +123,7 @@ impl Meter {
             spans: 1.0,
             requests: each_rate * seconds,
             use_seconds: each_used * seconds,
+            releases: resource.release_rate.unwrap_or(0.0) / seen.min(sharers) * seconds,
             counted: rate * seconds,
             readings: if resource.is_sampled { seen * (seconds / SCRAPE_SECONDS).max(1.0) } else { 0.0 },
         };
@@ -177,6 +180,7 @@ impl Meter {
             is_shared: self.is_shared,
             allowed,
             idle: idle.value,
+            hold_seconds: (means.releases > 0.0).then(|| means.use_seconds / means.releases),
         })
     }
 }

@@ -17,6 +17,8 @@ pub struct Bound {
     /// The cores, connections or workers that give that rate, and how many of them are used with no requests.
     pub allowed: f64,
     pub idle: f64,
+    /// How long one use holds it, where uses are counted.
+    pub hold_seconds: Option<f64>,
 }
 
 impl Bound {
@@ -53,11 +55,15 @@ impl Supply {
         (replicas >= 2.0).then(|| rate / self.rate_at(replicas - 1.0))
     }
 
-    /// That of the connection pools with no hits. It assumes that only misses use them.
+    /// That of the fullest connection pool if each hit were one more use of it. `cache` is for one request a second.
     pub fn without_the_cache(&self, rate: f64, replicas: f64, cache: Cache) -> Option<f64> {
         let pools = self.bounds.iter().filter(|bound| bound.kind == Bottleneck::ConnectionPool);
-        let miss_share = cache.miss_share().filter(|&share| share > 0.0)?;
-        Some(rate / (miss_share * pools.map(|bound| bound.rate_at(replicas)).reduce(f64::min)?))
+        let after = |pool: &Bound| {
+            let each_rate = if pool.is_shared { rate } else { rate / replicas };
+            let seconds = pool.seconds_per_request() + cache.hit_rate * pool.hold_seconds?;
+            Some((pool.idle + each_rate * seconds) / pool.allowed)
+        };
+        pools.filter_map(after).reduce(f64::max)
     }
 
     /// The losses that would take utilization past `edge`.

@@ -51,6 +51,8 @@ pub struct Course {
     /// Attempts let in beyond the usual, which bounds the backlog where no gauge shows it.
     pub excess_attempts: f64,
     pub surge_passed: Streak,
+    /// Whether signals have shown the backend waiting for something.
+    pub has_idled: bool,
     was_onset_seen: bool,
 }
 

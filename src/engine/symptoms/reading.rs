@@ -1,14 +1,17 @@
 //! The stretches of a window that a verdict rests on, each with its symptoms.
 
 use super::losses::Symptoms;
-use super::yardstick::Yardstick;
+use super::yardstick::{FAILING_SHARE, Yardstick};
 use crate::engine::window::{Flow, LatencyJitter, Tick, Variability, Window};
-use crate::model::Millis;
+use crate::model::recovery::Pulse;
 use crate::model::time::seconds;
+use crate::model::{Millis, Span};
 use crate::stats::significance::MIN_COUNT;
 
 /// Two spells may be two blips. This many in a window are a pattern.
 const MIN_BURSTS: usize = 3;
+/// This many timeouts in an interval may be slow requests, and no queue.
+const STRAYS: f64 = 2.0;
 
 /// The last two intervals.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +33,26 @@ impl Latest {
             intervals: [newest.flow, before.flow].map(|flow| Symptoms::read(flow, yardstick)),
             recent: Symptoms::read(newest.flow.then(&before.flow), yardstick),
         })
+    }
+
+    pub fn pulse(&self, yardstick: &Yardstick<'_>) -> Pulse {
+        let (Window { now, timeline, .. }, newest) = (yardstick.window, &self.intervals[0]);
+        let Symptoms { flow, goodput_rate, lost_share, queued_share, .. } = *newest;
+        // A tick holds the scrapes that ended in its step, each of which began a scrape before.
+        let start = now - (1e3 * flow.seconds) as Millis - timeline.scrape_interval;
+        let admitted = flow.ended() - flow.failed;
+        Pulse {
+            span: Span::new(start, now),
+            seconds: flow.seconds,
+            admitted_rate: flow.work_rate(),
+            goodput_rate: goodput_rate.unwrap_or(0.0),
+            lost_share,
+            // Under a deep limit, those that wait in vain are few beside the usual load.
+            is_jammed: newest.standing_queue || queued_share * flow.ended() > (FAILING_SHARE * admitted).max(STRAYS),
+            latency_seconds: flow.mean_latency_seconds(),
+            usual_rate: yardstick.baseline.map(|usual| usual.recent_rate),
+            usual_latency_seconds: yardstick.usual_latency_seconds(),
+        }
     }
 
     pub fn both(&self, holds: impl Fn(&Symptoms) -> bool) -> bool {

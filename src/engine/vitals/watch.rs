@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::effort::Effort;
-use super::means::Means;
+use super::means::{Mean, Means};
 use super::turnover::{Churn, RollCall, Turnover};
 use crate::engine::sizing::{Supply, Usage};
 use crate::engine::tuning::{LASTING_TIME, SETTLING_TIME};
@@ -28,6 +28,7 @@ pub struct Watch {
     unlearned: VecDeque<Signals>,
     learned_until: Millis,
     usual: Means,
+    usual_rate: Mean,
     pub usage: Usage,
     supply: Option<Result<Supply, NoCapacity>>,
     pub turnover: Turnover,
@@ -93,6 +94,7 @@ impl Watch {
             let is_new = signals.span.end > self.learned_until;
             if let Some(rate) = is_new.then(|| calm_rate(signals)).flatten() {
                 self.usual.add(signals, seconds(window.tuning.window));
+                self.usual_rate.add(Some(rate), seconds(signals.span.length()), seconds(window.tuning.window));
                 self.usage.learn(signals, rate);
                 has_learned = true;
             }
@@ -121,8 +123,10 @@ impl Watch {
         self.usual.ready.get().filter(|&ready| ready > 0.0)
     }
 
+    /// For one request a second.
     pub fn usual_cache(&self) -> Option<Cache> {
-        self.usual.cache()
+        let (Cache { hit_rate, miss_rate }, rate) = self.usual.cache().zip(self.usual_rate.get())?;
+        (rate > 0.0).then(|| Cache { hit_rate: hit_rate / rate, miss_rate: miss_rate / rate })
     }
 
     /// For a failure that began at `since`. `by_gateway` is the gateway's own count of the replicas.

@@ -177,7 +177,7 @@ impl Schedule {
 #[derive(Clone, Copy)]
 pub struct When<'a> {
     pub now: Millis,
-    /// The gateways have been read up to here.
+    /// Signals can be read up to here.
     pub horizon: Millis,
     pub catalog: &'a Arc<Catalog>,
     pub tuning: &'a Tuning,

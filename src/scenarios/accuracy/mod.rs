@@ -3,6 +3,7 @@
 mod intervals;
 mod mechanisms;
 mod ordinary_life;
+mod recovery;
 mod stall;
 mod storms;
 

@@ -264,7 +264,8 @@ impl Queue {
             }
             let fullness = (4.0 * self.waiting.len() as f64 / self.backend.queue_limit as f64).min(1.0);
             let slowdown = conditions.slowdown * (1.0 + (self.backend.backlog_slowdown - 1.0) * fullness.powi(4));
-            let service = self.backend.service_seconds * slowdown * services.draw(&mut self.rng);
+            let service =
+                self.backend.service_seconds * slowdown * (1.0 + self.replicas.coldness) * services.draw(&mut self.rng);
             self.meters.work_seconds += service / conditions.slowdown.max(1.0);
             let (done, deadline) = (self.now + service, arrived + self.clients.timeout_seconds);
             if !has_left && (done <= deadline || self.clients.timeout_covers == TimeoutCovers::Queue) {

@@ -24,17 +24,20 @@ static FORMS: LazyLock<BTreeMap<String, BTreeMap<GatewayKind, Form>>> = LazyLock
 
 const POLICY: &str = "apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: BackendTrafficPolicy
-metadata: {name: <id>, namespace: \"<namespace>\"}
+metadata: {name: <id>-<setting>, namespace: \"<namespace>\"}
 spec:
+  mergeType: StrategicMerge
   targetRefs: [{group: gateway.networking.k8s.io, kind: <kind>, name: \"<name>\"}]
 ";
 const MIDDLEWARE: &str = "apiVersion: traefik.io/v1alpha1
 kind: Middleware
-metadata: {name: <id>, namespace: \"<namespace>\"}
+metadata: {name: <id>-<setting>, namespace: \"<namespace>\"}
 spec:
 ";
-const MIDDLEWARE_FILE: &str = "http:\n  middlewares:\n    <id>:\n";
-const IF_IT_RETRIES: &str = "This acts only on retries that the gateway makes. Those of clients must be changed there.";
+const MIDDLEWARE_FILE: &str = "http:\n  middlewares:\n    <id>-<setting>:\n";
+const IF_IT_RETRIES: &str = "Use it only if the gateway already retries, and more than this allows. Clients' own retries must be changed there.";
+/// No gateway that retries makes fewer by default, so a setting up to here adds none.
+const MOST_ATTEMPTS: u8 = 2;
 
 /// With less, rounding moves the total by over a fifth, and chance fills one instance's share while others are free.
 const LEAST_SHARE_OF_A_LIMIT: usize = 5;
@@ -83,19 +86,11 @@ pub fn settings(base: &Scenario, defended: &Scenario, site: &Site) -> Option<Vec
         ));
     }
     if old.clients.attempts != new.clients.attempts {
-        wanted.push(("attempts", Vec::new()));
+        (new.clients.attempts <= MOST_ATTEMPTS).then(|| wanted.push(("attempts", Vec::new())))?;
     }
     if let Some(cap) = changed(old.clients.backoff_cap_seconds, new.clients.backoff_cap_seconds) {
         let base = new.clients.retry_delay_seconds.min(cap?);
-        wanted.push((
-            "backoff",
-            vec![
-                ("base_s", seconds(base)),
-                ("cap_s", seconds(cap?)),
-                ("base_ms", millis(base)),
-                ("cap_ms", millis(cap?)),
-            ],
-        ));
+        wanted.push(("backoff", vec![("base_s", seconds(base)), ("cap_s", seconds(cap?))]));
         (rest.clients.retry_delay_seconds, rest.clients.jitter) = (old.clients.retry_delay_seconds, old.clients.jitter);
     }
     if let Some(budget) = changed(old.clients.retry_budget, new.clients.retry_budget) {
@@ -130,7 +125,12 @@ fn snippet(mechanism: &str, site: &Site, values: &[(&str, String)]) -> Option<Sn
     let body: String = form.text.lines().map(|line| format!("{:depth$}{line}\n", "")).collect();
     let is_about_retries = matches!(mechanism, "attempts" | "backoff" | "budget");
     let note = if is_about_retries { format!("{} {IF_IT_RETRIES}", form.note) } else { form.note.clone() };
-    Some(site.gateway.fill(&format!("{frame}{body}"), &note, &site.profile, values))
+    Some(site.gateway.fill(
+        &format!("{frame}{body}").replace("<setting>", &mechanism.replace('_', "-")),
+        &note,
+        &site.profile,
+        values,
+    ))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ in_flight:
       circuit_breakers:
         thresholds: [{max_requests: <limit>, max_pending_requests: <limit>}]
   envoy-gateway:
-    note: &policy Apply it with kubectl, or add it to the BackendTrafficPolicy that the route has.
+    note: &policy Apply it with kubectl, from v1.4. Only one BackendTrafficPolicy counts for a route, so if it has one, add the last part to that.
     text: |
       circuitBreaker: {maxParallelRequests: <limit>, maxPendingRequests: <limit>}
   istio:
@@ -71,17 +71,14 @@ adaptive:
           gradient_controller_config:
             concurrency_limit_params: {max_concurrency_limit: <limit>, concurrency_update_interval: <interval_s>s}
             min_rtt_calc_params: {fixed_value: <target_s>s, buffer: {value: 0}}
+# In Envoy Gateway, any retry block turns retries on. In Istio, one with a backoff must name a number of them.
 attempts:
   envoy:
     note: Set it in the route's retry_policy.
     text: |
       retry_policy: {num_retries: <retries>}
-  envoy-gateway:
-    note: *policy
-    text: |
-      retry: {numRetries: <retries>}
   istio:
-    note: &virtual-service Set it in the http routes of the service's VirtualService.
+    note: Set it in the http routes of the service's VirtualService.
     text: |
       retries: {attempts: <retries>}
   nginx:
@@ -109,16 +106,6 @@ backoff:
     text: |
       retry_policy:
         retry_back_off: {base_interval: <base_s>s, max_interval: <cap_s>s}
-  envoy-gateway:
-    note: *policy
-    text: |
-      retry:
-        perRetry:
-          backOff: {baseInterval: <base_ms>ms, maxInterval: <cap_ms>ms}
-  istio:
-    note: *virtual-service
-    text: |
-      retries: {attempts: <retries>, backoff: <base_s>s}
 budget:
   envoy:
     note: Add it to the route's cluster. Envoy counts the requests in flight, and not tokens.

@@ -101,10 +101,10 @@ function search(form) {
  * The clipboard API needs HTTPS, and this page is often reached without it.
  * @param {HTMLElement} button
  */
-function copyLimit(button) {
-  const limit = document.getElementById("limit");
-  if (!limit) return;
-  getSelection()?.selectAllChildren(limit);
+function copy(button) {
+  const text = document.getElementById(button.dataset.copies ?? "");
+  if (!text) return;
+  getSelection()?.selectAllChildren(text);
   button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
 }
 
@@ -112,7 +112,7 @@ document.addEventListener("input", ({ target }) => {
   if (target instanceof HTMLInputElement && target.form) search(target.form);
 });
 document.addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLElement && target.id === "copy") copyLimit(target);
+  if (target instanceof HTMLButtonElement) copy(target);
 });
 // Timers stop while a laptop sleeps or a phone is locked.
 document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));

@@ -8,9 +8,9 @@ use super::scene::Scene;
 use super::{badge, capacity, chart, figures, goodput_plot};
 use crate::model::time::seconds;
 use crate::model::words::duration;
-use crate::model::{Row, State};
+use crate::model::{Figure, Row, State};
 use crate::view::trail::Point;
-use crate::view::{diagnosis, evidence, link_to_pool, link_to_route, prose, rate_limit};
+use crate::view::{diagnosis, evidence, link_to_pool, link_to_route, prose, rate_limit, recovery};
 
 pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
     let points = scene.trails.of(&row.profile.id);
@@ -18,7 +18,7 @@ pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
     html! {
         div #verdict data-live { (verdict(row, &points)) }
         div .columns {
-            div #advice data-live { (advice(row)) }
+            div #advice data-live { (advice(scene, row)) }
             section #evidence .card data-live {
                 h2 { "Evidence" }
                 ul {
@@ -83,18 +83,27 @@ fn verdict(row: &Row, points: &[Point]) -> Markup {
     }
 }
 
-fn advice(row: &Row) -> Markup {
+fn advice(scene: &Scene<'_>, row: &Row) -> Markup {
     let (actions, levers) = (prose::actions(row), row.advice.as_ref().map_or(&[][..], |advice| &advice.levers));
     html! {
         @if !actions.is_empty() {
             section .card {
                 h2 { "What to do" }
                 ol .steps { @for action in &actions { li { (action) } } }
+                @if row.figures.get(Figure::AdmitRate).is_some() {
+                    figure .snippet {
+                        figcaption {
+                            span { "This walks you through it. With " code { "--apply" } " it sets the limits itself" }
+                            button #copy-command type="button" data-copies="command" { "Copy" }
+                        }
+                        pre #command tabindex="0" { (recovery::command(&row.profile.id, scene.source_flags)) }
+                    }
+                }
                 @if let Some(snippet) = rate_limit::snippet(row) {
                     figure .snippet {
                         figcaption {
                             span { "The limit for each " (snippet.format) " instance, rounded down" }
-                            button #copy type="button" { "Copy" }
+                            button #copy type="button" data-copies="limit" { "Copy" }
                         }
                         pre #limit tabindex="0" { (snippet.text) }
                     }

@@ -9,6 +9,8 @@ pub struct Scene<'a> {
     pub trails: &'a Trails,
     pub health: &'a Health,
     pub external_url: &'a str,
+    /// The flags that give another command the daemon's own source.
+    pub source_flags: &'a str,
     pub step: Millis,
     pub now: Millis,
 }

@@ -11,9 +11,9 @@ type Form = (&'static str, &'static str);
 
 const ENVOY_GATEWAY: Form = (
     include_str!("envoy-gateway.yaml.in"),
-    "Apply it with kubectl. If the route has a BackendTrafficPolicy already, add rateLimit to that one. If its \
-     Gateway has one, add `mergeType: StrategicMerge` (from v1.4), or this one replaces it. Each match, host name and \
-     listener of the route gets this limit, so divide it among those that are busy.",
+    "Apply it with kubectl. If the route has a BackendTrafficPolicy already, add rateLimit to that one. Before v1.4 it \
+     is refused: then take out mergeType, and copy in the Gateway's own policy, which this one replaces. Each match, \
+     host name and listener of the route gets this limit, so divide it among those that are busy.",
 );
 const CONTOUR: Form = (
     include_str!("contour.yaml.in"),
@@ -39,8 +39,7 @@ const INGRESS_NGINX: Form = (
 );
 const HAPROXY: Form = (
     include_str!("haproxy.cfg.in"),
-    "Add the second section's lines to the backend. If sc2 is tracked already, use a counter that is free. It refuses \
-     with 503, as HAProxy's metrics do not tell a 429 from a denial.",
+    "Add these lines to the backend. They refuse with 503, as HAProxy's metrics do not tell a 429 from a denial.",
 );
 const TRAEFIK_NOTE: &str = "Add the middleware to the routers that lead to this service. Each gets this limit, so \
      divide it among those that are busy.";
@@ -66,7 +65,7 @@ pub fn snippet(row: &Row) -> Option<Snippet> {
     for_rate(&row.profile, row.figures.value(Figure::AdmitRatePerInstance).or_else(refill)?)
 }
 
-fn for_rate(profile: &RouteProfile, per_second: f64) -> Option<Snippet> {
+pub fn for_rate(profile: &RouteProfile, per_second: f64) -> Option<Snippet> {
     Some(on(GatewayKind::of(profile)?, profile, per_second))
 }
 
@@ -92,6 +91,7 @@ pub fn on(gateway: GatewayKind, profile: &RouteProfile, per_second: f64) -> Snip
         ("tokens", whole(per_second)),
         ("fill_seconds", per_second.recip().ceil().clamp(1.0, 60.0).to_string()),
         ("burst", whole(per_second * BURST_SECONDS)),
+        ("gap_us", format!("{:.0}", (1e6 / per_second).clamp(1.0, 6e7).ceil())),
         ("seconds", seconds.to_string()),
         ("Unit", unit.to_owned()),
         ("unit", unit.to_lowercase()),

@@ -64,7 +64,8 @@ fn every_template_is_filled_and_no_label_can_add_to_it() {
         for snippet in snippets.map(Option::unwrap) {
             let text = &snippet.text;
             assert!(
-                text.contains("40") && !["<", "evil:", "$(", "x\""].iter().any(|part| text.contains(part)),
+                (text.contains("40") || text.contains("add(25000)"))
+                    && !["<", "evil:", "$(", "x\""].iter().any(|part| text.contains(part)),
                 "{text}"
             );
             assert!(matches!(snippet.format, "HAProxy" | "Caddy") || !yaml(&snippet).is_badvalue());
@@ -86,13 +87,6 @@ fn istio_selects_the_caller_by_its_canonical_name() {
     let filter = yaml(&limit("istio_requests_total", &labels, 40.0).unwrap());
     assert_eq!(filter["spec"]["workloadSelector"]["labels"]["service.istio.io/canonical-name"].as_str(), Some("web"));
     assert_eq!(limit("istio_requests_total", &[&labels[..], &[("reporter", "waypoint")]].concat(), 40.0), None);
-}
-
-#[test]
-fn the_table_of_haproxys_limit_is_no_route() {
-    let catalog = Config::from_layers(Vec::new()).unwrap().catalog;
-    let labels = vec![("proxy".into(), identifier("shop/cart").into())];
-    assert_eq!(catalog.read(&Series { name: "haproxy_backend_sessions_total".into(), labels }), None);
 }
 
 #[test]

@@ -88,7 +88,11 @@ fn mimirs_limit_on_series_splits_queries_by_route() {
             )
             .len()
     };
-    let most = ["catalog", "search", "checkout", "payments"].map(series).into_iter().max().unwrap();
+    let most = ["catalog", "search", "checkout", "payments", "prices", "accounts", "shipping"]
+        .map(series)
+        .into_iter()
+        .max()
+        .unwrap();
     let (_mimir, url) = mimir(&prometheus, most);
     assert_gives_the_files_rows(&url, TENANT);
 }

@@ -64,6 +64,10 @@ impl ApiServer {
         kubectl(&self.files, args)
     }
 
+    pub fn kubectl_flags(&self) -> [String; 2] {
+        [format!("--kubeconfig={}", self.files.path("kubeconfig")), format!("--cache-dir={}", self.files.path("cache"))]
+    }
+
     pub fn helm(&self, args: &[&str]) -> Outcome {
         helm(&[&["--kubeconfig", &self.files.path("kubeconfig")], args].concat())
     }
@@ -74,7 +78,8 @@ impl ApiServer {
 
     /// Teaches it a custom kind, whose `spec` it does not check.
     pub fn define(&self, group: &str, kind: &str) {
-        let plural = format!("{}s", kind.to_lowercase());
+        let (group, version) = group.split_once('/').unwrap_or((group, "v1"));
+        let plural = format!("{}s", kind.to_lowercase().replace("policy", "policie"));
         let name = format!("{plural}.{group}");
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let definition = json!({
@@ -86,7 +91,7 @@ impl ApiServer {
                 "group": group,
                 "scope": "Namespaced",
                 "names": {"kind": kind, "plural": plural},
-                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+                "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
             },
         });
         self.apply(&definition.to_string(), &[]).success();

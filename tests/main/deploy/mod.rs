@@ -7,6 +7,7 @@ mod compose;
 mod helm;
 mod image;
 mod manifests;
+mod recipes;
 mod refusals;
 
 fn in_repository(path: &str) -> String {

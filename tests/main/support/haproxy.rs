@@ -14,6 +14,8 @@ const DEBIAN_PROGRAM: &str = "/usr/sbin/haproxy";
 pub struct Haproxy {
     pub traffic: SocketAddr,
     pub metrics: SocketAddr,
+    /// Its runtime API.
+    pub admin: SocketAddr,
     _process: Process,
 }
 
@@ -23,14 +25,20 @@ impl Haproxy {
         Self::start_with(route, &format!("backend {route}"), backend)
     }
 
+    /// With the rules that the recipe needs.
+    pub fn with_switch(route: &str, backend: SocketAddr) -> Self {
+        Self::start_with(route, &format!("backend {route}\n{}", include_str!("../../../recipes/haproxy.cfg")), backend)
+    }
+
     /// `sections` ends in the route's own, which still lacks its server.
     pub fn start_with(route: &str, sections: &str, backend: SocketAddr) -> Self {
-        let (traffic, metrics, scratch) = (free_address(), free_address(), Scratch::new());
+        let (traffic, metrics, admin, scratch) = (free_address(), free_address(), free_address(), Scratch::new());
         let config = format!(
             "global
                  maxconn 450
                  nbthread 1
                  noreuseport
+                 stats socket ipv4@{admin} level admin
              defaults
                  mode http
                  timeout connect 5s
@@ -49,6 +57,6 @@ impl Haproxy {
         let mut process =
             Process::start(Command::new(program).args(["-db", "-f", &scratch.write("haproxy.cfg", config)]));
         process.wait_for("HAProxy's metrics page", |_| answers_ok(metrics, "/metrics").then_some(()));
-        Self { traffic, metrics, _process: process }
+        Self { traffic, metrics, admin, _process: process }
     }
 }

@@ -10,7 +10,7 @@ use super::scratch::Scratch;
 pub struct Nginx {
     pub address: SocketAddr,
     _process: Process,
-    _scratch: Scratch,
+    scratch: Scratch,
 }
 
 impl Nginx {
@@ -35,6 +35,11 @@ impl Nginx {
         let mut process =
             Process::start(Command::new("nginx").args(["-e", "stderr", "-p", &scratch.path(""), "-c", &config]));
         process.wait_for("nginx", |_| answers_ok(address, "/checkout2").then_some(()));
-        Self { address, _process: process, _scratch: scratch }
+        Self { address, _process: process, scratch }
+    }
+
+    /// What makes another `nginx` act on this one.
+    pub fn options(&self) -> [String; 6] {
+        ["-e", "stderr", "-p", &self.scratch.path(""), "-c", &self.scratch.path("nginx.conf")].map(str::to_owned)
     }
 }

@@ -10,7 +10,7 @@ use super::scratch::Scratch;
 pub const END: &str = "# EOF\n";
 pub const DEMO_CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/config/demo.yaml");
 
-/// An hour of the demo's four routes, up to the start of the tests.
+/// An hour of the demo's routes, up to the start of the tests.
 pub static DEMO: LazyLock<String> = LazyLock::new(|| {
     let scratch = Scratch::new();
     run(&["demo", "--save", &scratch.path("demo.om")]).success();
