@@ -7,6 +7,7 @@
 
 mod measure;
 mod model;
+mod pods;
 mod rules;
 mod soak;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -30,9 +31,8 @@ const MINUTE_MILLIS: i64 = 60_000;
 /// In which every route has its turn for a histogram.
 const STEPS_PER_WINDOW: usize = 20;
 
-/// The daemon's CPU and its queries', against recording rules', on one real Prometheus.
-fn cpu() {
-    let (fleet, now) = (Fleet::steady(1_000), 1000 * unix_seconds());
+/// A real Prometheus that holds the fleet, and the CPU seconds a step of a daemon and of its queries there.
+fn watch(fleet: Fleet, now: i64, has_signals: bool) -> (Prometheus, [f64; 2]) {
     let prometheus = Prometheus::empty().with_flags(&["--web.enable-remote-write-receiver"]);
     // It reaches into the future, so that no time goes on taking samples in while queries are measured.
     let (start, end, mut writer) =
@@ -40,17 +40,31 @@ fn cpu() {
     for part in Part::all() {
         fleet.each_series(part, start, end, |labels, samples| writer.add(&part.metric(), labels, samples));
     }
+    pods::each_series(fleet.routes, start, end, |metric, labels, samples| writer.add(metric, labels, samples));
     rules::record(fleet, start, end, &mut writer);
     writer.flush();
 
-    let (server, scratch, steps) = (prometheus.process.as_ref().unwrap(), Scratch::new(), STEPS_PER_WINDOW as f64);
-    let (daemon, seconds) = measure::start(&prometheus.url(), CONFIG, &scratch);
-    println!("1,000 routes on Prometheus: first verdicts after {seconds:.1} s");
-    let before = [server, &daemon.process].map(cpu_seconds);
+    let (server, scratch) = (prometheus.process.as_ref().unwrap(), Scratch::new());
+    let (daemon, seconds) = measure::start(&prometheus.url(), &format!("{CONFIG}signals: {has_signals}"), &scratch);
+    println!("1,000 routes on Prometheus, signals {has_signals}: first verdicts after {seconds:.1} s");
+    let before = [&daemon.process, server].map(cpu_seconds);
     follow(&daemon, fleet.routes, STEPS_PER_WINDOW);
-    let [queries, own] = [0, 1].map(|side| (cpu_seconds([server, &daemon.process][side]) - before[side]) / steps);
-    drop(daemon);
+    let used = |side: usize| (cpu_seconds([&daemon.process, server][side]) - before[side]) / STEPS_PER_WINDOW as f64;
+    let used = [used(0), used(1)];
+    assert_eq!(daemon.row("team-7/app-150").unwrap()["replicas"]["ready"] == 5.0, has_signals);
+    (prometheus, used)
+}
 
+/// The daemon's CPU and its queries', with and without signals, against recording rules'.
+fn cpu() {
+    let (fleet, now, steps) = (Fleet::steady(1_000), 1000 * unix_seconds(), STEPS_PER_WINDOW as f64);
+    // Side by side, so that both meet the same machine.
+    let watchers = [false, true].map(|has_signals| std::thread::spawn(move || watch(fleet, now, has_signals)));
+    let [(_, [_, bare_queries]), (prometheus, [own, queries])] = watchers.map(|one| one.join().unwrap());
+    let added = 100.0 * (queries / bare_queries - 1.0);
+    println!("signals add {added:.0}% to the {bare_queries:.3} CPU seconds a step that its queries take without them");
+
+    let server = prometheus.process.as_ref().unwrap();
     let before = cpu_seconds(server);
     for time in (0..STEPS_PER_WINDOW as i64).map(|step| (now + step * SCRAPE_MILLIS) / 1000) {
         for rule in rules::expressions() {

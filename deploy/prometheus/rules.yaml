@@ -162,6 +162,10 @@ groups:
                   {{- else if eq $lever "shed_on_wait" }}Refuse requests that would wait over half the timeout.
                   {{- else if eq $lever "drop_expired" }}Have the backend drop work whose deadline has passed.
                   {{- else if eq $lever "circuit_breaker" }}Mend the cause: shedding will not cure it. A circuit breaker would spare the backend.
+                  {{- else if eq $lever "limit_before_mending" }}Set a limit just before the backend comes back: retries may knock it over again.
+                  {{- else if eq $lever "coalesce_misses" }}Let one request fetch each missing key, and fill the cache even if its client has left.
+                  {{- else if eq $lever "loosen_probes" }}Keep probes out of the request queue, and loosen the liveness probe.
+                  {{- else if eq $lever "limit_concurrency" }}Limit how many requests the backend runs at once.
                   {{- else if eq $lever "add_capacity" }}Fresh demand alone exceeds capacity: add workers, or keep a limit on.{{ end }}
                 {{- end }}
                 {{- with $found }}

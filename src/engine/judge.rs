@@ -87,7 +87,8 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
 fn limits(watch: &Watch, now: Millis, is_failing: bool) -> Option<Limits> {
     let supply = watch.supply(now).ok()?;
     let ready = watch.latest(now)?.replicas.map_or(supply.replicas, |replicas| replicas.ready);
-    let replicas = if is_failing || ready < 1.0 { ready.max(supply.replicas) } else { ready };
+    let calm_replicas = supply.replicas.max(watch.usual_replicas().map_or(0.0, f64::round));
+    let replicas = if is_failing || ready < 1.0 { ready.max(calm_replicas) } else { ready };
     let bound = supply.tightest(replicas)?;
     let (rate, calm_rate) = (bound.rate_at(replicas), supply.rate_at(watch.usual_replicas().unwrap_or(replicas)));
     Some(Limits { rate, calm_rate, error: bound.error, bottleneck: bound.kind })

@@ -16,17 +16,25 @@ pub async fn read(store: &impl History, pipeline: &mut Pipeline, until: Millis) 
     ingest.follow_signals(now, tuning);
     let when = When { now, horizon: until, catalog: &catalog, tuning };
     let patience = to_duration((tuning.step / 2).max(LEAST_PATIENCE).max(until - now));
-    for is_close in [true, false] {
-        let schedule = &mut ingest.signals;
-        let round =
-            if is_close { schedule.close_round(engine.wants_close_signals(), when) } else { schedule.calm_round(when) };
+    let (schedule, mut kinds) = (&mut ingest.signals, vec![Kind::Calm, Kind::Close]);
+    while let Some(kind) = kinds.pop() {
+        let round = match kind {
+            Kind::Close => schedule.close_round(engine.wants_close_signals(), when),
+            Kind::Calm => schedule.calm_round(when),
+        };
         let Some(mut round) = round else { continue };
         let too_slow = |_| Err(SourceError::Unavailable("the store is slow to answer".to_owned()));
         match tokio::time::timeout(patience, fill(store, &mut round, tuning.step)).await.unwrap_or_else(too_slow) {
             Ok(()) => schedule.finish(round),
+            Err(SourceError::TooLarge(_) | SourceError::Incomplete(..)) if schedule.shorten() => kinds.push(kind),
             Err(error) => schedule.fail(format!("the signals behind the gateways are left out for now: {error}"), now),
         }
     }
+}
+
+enum Kind {
+    Close,
+    Calm,
 }
 
 async fn fill(store: &impl History, round: &mut Round, step: Millis) -> Result<(), SourceError> {

@@ -102,7 +102,7 @@ fn it_says_which_losses_the_peak_would_not_survive() {
         (prospect.survives_replica_loss, prospect.survives_cache_loss)
     };
     let (plain, mut cached) = (typical(Workers::Connections), typical(Workers::Connections));
-    cached.backend.cache = Some(Cache { hit_ratio: 0.7, ttl_seconds: 60.0 });
+    cached.backend.cache = Some(Cache { hit_ratio: 0.7, ttl_seconds: 3000.0 });
 
     assert_eq!(survives(plain, 0.75), (Some(false), None));
     assert_eq!(survives(cached, 0.4), (Some(true), Some(false)));

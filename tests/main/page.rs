@@ -60,7 +60,8 @@ fn the_demo_leads_from_the_worst_route_to_its_limit() {
     let from_outside =
         "performance.getEntriesByType('resource').filter(one => !one.name.startsWith(location.origin)).length";
     assert_eq!(browser.eval(from_outside), 0);
-    browser.click(".top nav a");
+    browser.click("#diagnosis a");
+    assert_eq!(browser.text(":target"), "client_retries");
     assert_eq!(browser.text("#separatrixsustainingfailure"), "SeparatrixSustainingFailure");
     browser.assert_fits_a_phone();
     browser.assert_quiet_console();

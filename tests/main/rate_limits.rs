@@ -26,7 +26,8 @@ pub fn assert_limits(address: SocketAddr, path: &str, per_second: f64, refusal: 
     let (started, mut admitted, mut refused) = (Instant::now(), 0.0, 0);
     while admitted < 4.0 * per_second || refused == 0 {
         assert!(started.elapsed() < Duration::from_secs(120), "admitted {admitted} and refused {refused}");
-        match http::get(address, path).unwrap().status {
+        // A gateway that is reloading may drop a connection.
+        match http::get(address, path).map_or(0, |reply| reply.status) {
             200 => admitted += 1.0,
             status => refused += u32::from(status == refusal),
         }

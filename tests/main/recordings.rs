@@ -29,7 +29,10 @@ fn the_timeline_tells_the_demos_stories_with_reasons() {
     assert_eq!(story("shop/catalog"), ["healthy"]);
     assert_eq!(story("shop/search"), ["healthy", "near_separatrix", "healthy"]);
     assert_eq!(story("shop/payments"), ["healthy", "degraded (outage, suspected)", "healthy"]);
-    assert!(story("shop/checkout").ends_with(&["sustaining_failure", "recovering", "healthy"]), "{timeline}");
+    assert!(
+        story("shop/checkout").ends_with(&["sustaining_failure (client_retries, confirmed)", "recovering", "healthy"]),
+        "{timeline}"
+    );
     assert_contains(&timeline, "-> sustaining_failure (client_retries, ");
     assert_contains(&timeline, "\n    Retries turn");
 }

@@ -103,7 +103,7 @@ fn a_measured_route_gives_its_parameters_its_ranking_and_its_setting() {
     assert_within(&parameter("clients.arrival_scv")["value"], 0.6..=1.5);
     let origins = ["rate", "backend.service_time", "backend.workers", "backend.queue_limit"]
         .map(|key| &parameter(key)["provenance"]);
-    assert_eq!(origins, ["measured", "inferred", "configured", "assumed"]);
+    assert_eq!(origins, ["measured", "inferred", "inferred", "assumed"]);
     assert_eq!([&found["defences"][0], defence(&found, "none")].map(|one| number(&one["recovery_share"])), [1.0, 0.0]);
 
     let text = ask(&format!("{question} --defence in-flight-limit --plot {plot}"), &source).success();

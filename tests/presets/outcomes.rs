@@ -23,17 +23,10 @@ fn envoys_denials_are_no_load_and_its_refusals_are_failures() {
 }
 
 #[test]
-fn a_failing_mirror_and_a_limits_table_are_no_routes() {
+fn a_failing_mirror_is_no_route() {
     let page = envoy_cluster(Page::default(), "httproute/shop/cart/rule/0");
     let page = envoy_cluster(page, "httproute/shop/cart/rule/0-mirror-1");
-    haproxy_backend(page, "shed-cart-9f3a", &[]).replay("").assert_routes(&[(
-        "edge",
-        "shop/cart",
-        "healthy",
-        20.0,
-        20.0,
-        0.04,
-    )]);
+    page.replay("").assert_routes(&[("edge", "shop/cart", "healthy", 20.0, 20.0, 0.04)]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::cli::failure::Failure;
 use crate::daemon;
-use crate::model::time::to_text;
+use crate::model::time::{SECOND, floor_to, to_text};
 use crate::model::words::printable;
 
 pub struct Journal(Option<File>);
@@ -22,7 +22,7 @@ impl Journal {
     }
 
     pub fn say(&mut self, sentence: &str) {
-        self.write(&format!("{}  {}\n", to_text(daemon::now()), printable(sentence)));
+        self.write(&format!("{}  {}\n", to_text(floor_to(daemon::now(), SECOND)), printable(sentence)));
     }
 
     /// Lines to copy.

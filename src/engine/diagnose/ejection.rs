@@ -7,6 +7,7 @@ use super::case::Case;
 use super::finding::{Finding, Support};
 use super::jam;
 use crate::engine::symptoms::CLEAR_SHARE;
+use crate::engine::tuning::SETTLING_TIME;
 use crate::engine::vitals::{Churn, Pace};
 use crate::model::evidence::{Clue, Loop, NoLoop};
 use crate::model::time::SECOND;
@@ -16,7 +17,7 @@ use crate::model::{Check, Millis};
 const TURN: Millis = 75 * SECOND;
 /// With more of the replicas ready on average, those that cycle are not what the route lacks.
 const READY_SHARE: f64 = 0.85;
-/// A replica that has just come back serves for a moment, which is at least this share of a turn's attempts.
+/// A replica that has just come back serves for a moment, which is at least this share of the attempts.
 const SERVED_SHARE: f64 = 0.002;
 
 pub fn examine(case: &Case<'_>) -> Finding {
@@ -39,7 +40,10 @@ pub fn examine(case: &Case<'_>) -> Finding {
     let flow = case.window.timeline.flow_since(case.window.ago(TURN));
     let is_failing = case.recent().standing_queue || flow.succeeded < (1.0 - CLEAR_SHARE) * flow.ended();
     let is_short = mean_ready <= READY_SHARE * usual_ready;
-    let may_be_hung = case.pace() == Some(Pace::Idle) || flow.succeeded < SERVED_SHARE * flow.ended();
+    // All of them may be backing off for longer than a turn.
+    let since = (case.course.since + case.window.tuning.paced(SETTLING_TIME)).min(case.window.ago(TURN));
+    let lately = case.window.timeline.flow_since(since.max(case.window.start()));
+    let may_be_hung = case.pace() == Some(Pace::Idle) || lately.succeeded < SERVED_SHARE * lately.ended();
     if is_failing && is_short && !may_be_hung {
         return Finding::holds(Loop::Ejection { mean_ready, usual_ready, is_for_memory }, is_counted);
     }

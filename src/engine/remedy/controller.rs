@@ -2,6 +2,10 @@
 //!
 //! It goes by what gets through, as many gateways do not count what a limit refuses. So demand is known to be met only
 //! when a higher limit lets no more in. A limit is judged on data from wholly after it took effect, and a jam on any.
+//!
+//! The climb is quickened by Little's law. A backend that has held `rate × latency` requests at once can hold as many
+//! again, so it takes that over its present latency. One that is well gets all its load back at once, and one whose
+//! cache is filling gets it as fast as the hits bring latency down. Each relapse makes it less bold.
 
 use super::ladder::{self, CAREFUL_GROWTH, GROWTH};
 use crate::engine::tuning::{LASTING_TIME, SETTLING_TIME, Tuning};
@@ -10,8 +14,8 @@ use crate::model::time::{MINUTE, SECOND};
 use crate::model::{Certainty, Figure, Mechanism, Millis, Row, State};
 
 /// A jam that outlasts this gets a deeper cut, to this share, but never below this share of the earlier load.
-const CUT_TIME: Millis = 45 * SECOND;
-const DEEPER_SHARE: f64 = 0.4;
+const CUT_TIME: Millis = 30 * SECOND;
+const DEEPER_SHARE: f64 = 0.25;
 const LOWEST_SHARE: f64 = 0.03;
 /// Longer than Kubernetes keeps a replica down, and than most backlogs take to drain.
 const DRAIN_TIME: Millis = 8 * MINUTE;
@@ -24,9 +28,19 @@ const BITTEN_SHARE: f64 = 0.7;
 /// A backend that serves less than this share of the limit, and loses more than this share, fails at once.
 const SERVING_SHARE: f64 = 0.5;
 const ERRING_SHARE: f64 = 0.2;
-/// Latency against that at the rung before: from here the next rung is a close one, and from here it is too far.
-const RISEN_LATENCIES: f64 = 1.5;
-const STRAINED_LATENCIES: f64 = 4.0;
+/// Latency against the usual, or the lowest under the limit: from here a rate is not counted on, and from here it is
+/// too high.
+const RISEN_LATENCIES: f64 = 2.0;
+const STRAINED_LATENCIES: f64 = 3.5;
+/// A backend is given this many times the requests at once that it has held, and this share of that after a relapse.
+const BOLDNESS: f64 = 1.3;
+const CHASTENED_SHARE: f64 = 0.6;
+/// Latency this many times the usual, with no queue, is a backend that is still cold. Of the requests that it held at
+/// once when warm, only this share are counted on to have been at work.
+const COLD_LATENCIES: f64 = 2.0;
+const WORKING_SHARE: f64 = 0.5;
+/// A raise has taken effect once goodput has followed it this far.
+const FOLLOWED_SHARE: f64 = 0.95;
 /// After a relapse the climb goes on from this share of the last good rate.
 const BACK_SHARE: f64 = 0.8;
 /// Two relapses within this factor are at the same rate.
@@ -36,7 +50,7 @@ const PROBE_TIMES: (Millis, Millis) = (2 * MINUTE, 10 * MINUTE);
 /// It must stay up for this long without the limit.
 const WATCH_TIME: Millis = 2 * SETTLING_TIME;
 /// Goodput this far over the earlier load was a crowd.
-const CROWD_FACTOR: f64 = 1.25;
+const CROWD_FACTOR: f64 = 1.2;
 /// Counts are taken to be off by up to this many of their standard errors.
 const CHANCE_Z: f64 = 2.0;
 
@@ -68,7 +82,6 @@ enum Phase {
 struct Rung {
     limit: f64,
     goodput_rate: f64,
-    latency_seconds: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,12 +102,19 @@ pub struct Controller {
     lowest_rate: f64,
     drained_rate: Option<f64>,
     good: Option<Rung>,
+    first_limit: f64,
+    /// The requests at once that the first limit makes while the backend is cold.
+    cold_concurrency: Option<f64>,
+    boldness: f64,
     best_rate: f64,
     failed_rate: Option<f64>,
     /// Once the route has been found short of capacity.
     probe_time: Option<Millis>,
-    /// Whether the last pulse said the same: that the route is strained, or that its demand is met.
-    was_strained: bool,
+    lowest_latency_seconds: Option<f64>,
+    /// Why the limit was last changed, and whether that was a leap.
+    reason: Reason,
+    has_leapt: bool,
+    /// Whether the last pulse showed the demand to be met.
     was_met: bool,
     is_waiting_for_replicas: bool,
 }
@@ -125,10 +145,16 @@ impl Controller {
             lowest_rate: limit.min((LOWEST_SHARE * load).max(1.0)),
             drained_rate: None,
             good: None,
+            first_limit: limit,
+            cold_concurrency: None,
+            // A replica that is overloaded again may be down for minutes.
+            boldness: BOLDNESS * if found.mechanism == Mechanism::Ejection { CHASTENED_SHARE } else { 1.0 },
             best_rate: 0.0,
             failed_rate: None,
             probe_time: None,
-            was_strained: false,
+            lowest_latency_seconds: None,
+            reason: Reason::FirstCut,
+            has_leapt: false,
             was_met: false,
             is_waiting_for_replicas: false,
         })
@@ -168,11 +194,56 @@ impl Controller {
         match (self.phase, pulse) {
             (Phase::Draining { since }, _) => self.drain(now, since, pulse, row),
             (_, None) => Vec::new(),
-            (_, Some(pulse)) if pulse.is_jammed || self.is_erring(&pulse) => self.relapse(now),
-            (_, Some(pulse)) if pulse.span.start < self.set_at + self.lag => Vec::new(),
+            (_, Some(pulse)) if pulse.is_jammed || (self.is_erring(&pulse) && self.is_telling(&pulse)) => {
+                self.relapse(now)
+            }
+            (Phase::Climbing, Some(pulse)) if let Some(good) = self.outrun(&pulse) => {
+                self.best_rate = self.best_rate.max(pulse.goodput_rate);
+                self.step_back(now, good.limit, Reason::Strained)
+            }
+            (Phase::Climbing, Some(pulse)) if let Some(leap) = self.leap(now, &pulse, row) => vec![leap],
+            (_, Some(pulse)) if !self.is_telling(&pulse) => Vec::new(),
             (Phase::Lifted, Some(pulse)) => self.watch(&pulse),
             (Phase::Climbing | Phase::Holding, Some(pulse)) => self.climb(now, &pulse, row),
         }
+    }
+
+    /// Whether it shows the present limit at work.
+    fn is_telling(&self, pulse: &Pulse) -> bool {
+        let has_followed = |good: Rung| {
+            good.limit < self.limit
+                && pulse.goodput_rate / good.goodput_rate >= FOLLOWED_SHARE * self.limit / good.limit
+        };
+        pulse.span.start >= self.set_at + self.lag
+            || (self.phase == Phase::Climbing && self.good.is_some_and(has_followed))
+    }
+
+    /// The last good rung, if a queue is building up above it.
+    fn outrun(&self, pulse: &Pulse) -> Option<Rung> {
+        self.good.filter(|good| good.limit < self.limit && self.latency_rise(pulse) > STRAINED_LATENCIES)
+    }
+
+    /// To the rate that its latency allows, if that is a rung or more away.
+    fn leap(&mut self, now: Millis, pulse: &Pulse, row: &Row) -> Option<Move> {
+        let (earlier_rate, usual_seconds) = self.earlier_rate.zip(pulse.usual_latency_seconds)?;
+        let (latency_seconds, warm) = (pulse.latency_seconds?, earlier_rate * usual_seconds);
+        let concurrency = match is_cold(pulse) {
+            // Later, latency like that is a queue's.
+            true if self.cold_concurrency.is_none() && self.good.is_some() => return None,
+            true => self.cold_concurrency.get_or_insert(self.first_limit * latency_seconds).max(WORKING_SHARE * warm),
+            false => warm,
+        };
+        let ceiling = self.replica_ceiling(row).unwrap_or(f64::MAX).min(self.boldness * earlier_rate);
+        let rate = (self.boldness * concurrency / latency_seconds).min(ceiling);
+        if rate < CAREFUL_GROWTH * self.limit {
+            return None;
+        }
+        if self.good.is_none() || self.is_telling(pulse) {
+            self.good = Some(Rung { limit: self.limit, goodput_rate: pulse.goodput_rate });
+        }
+        let leap = self.set(now, rate, Reason::Coping);
+        self.has_leapt = true;
+        Some(leap)
     }
 
     fn paced(&self, time: Millis) -> Millis {
@@ -180,7 +251,8 @@ impl Controller {
     }
 
     fn set(&mut self, now: Millis, limit: f64, reason: Reason) -> Move {
-        (self.limit, self.set_at, self.was_strained, self.was_met) = (limit, now, false, false);
+        (self.limit, self.set_at, self.reason) = (limit, now, reason);
+        (self.has_leapt, self.was_met) = (false, false);
         Move::Set(Some(limit), reason)
     }
 
@@ -218,21 +290,23 @@ impl Controller {
             return vec![Move::End(Ending::LimitDoesNotHelp { lowest_rate: self.limit })];
         }
 
-        let is_overdue = pulse.is_some_and(|pulse| pulse.span.end - self.set_at - self.lag >= self.paced(CUT_TIME));
+        let is_overdue = pulse.is_some_and(|pulse| {
+            moves.is_empty() && self.is_telling(&pulse) && now - since.max(self.set_at) >= self.tuning.paced(CUT_TIME)
+        });
         if let Some(pulse) = pulse.filter(|_| is_coping) {
             (self.phase, self.drained_rate) = (Phase::Climbing, Some(self.limit));
             moves.push(Move::Note(Note::Drained));
-            moves.extend(self.resume(now, &pulse, row));
-        } else if is_overdue && self.limit > self.lowest_rate && pulse.is_some_and(|pulse| pulse.is_jammed) {
+            // The last of the queue may be in this latency, and would pass for the cold backend's own.
+            moves.extend(self.resume(now, row).or_else(|| (!is_cold(&pulse)).then(|| self.leap(now, &pulse, row))?));
+        } else if is_overdue && self.limit > self.lowest_rate && pulse.is_some_and(is_stuck) {
             moves.push(self.set(now, (DEEPER_SHARE * self.limit).max(self.lowest_rate), Reason::StillJammed));
         }
         moves
     }
 
     /// After a relapse, the rungs that were good need not be climbed one by one.
-    fn resume(&mut self, now: Millis, pulse: &Pulse, row: &Row) -> Option<Move> {
+    fn resume(&mut self, now: Millis, row: &Row) -> Option<Move> {
         let limit = self.good?.limit.min(self.replica_ceiling(row).unwrap_or(f64::MAX));
-        self.good = Some(Rung { limit: self.limit, goodput_rate: pulse.goodput_rate, latency_seconds: None });
         if self.probe_time.is_some() {
             self.phase = Phase::Holding;
         }
@@ -249,11 +323,16 @@ impl Controller {
 
     fn climb(&mut self, now: Millis, pulse: &Pulse, row: &Row) -> Vec<Move> {
         let waited = now - self.set_at;
-        let rise = self.latency_rise(pulse);
-        let was_strained = std::mem::replace(&mut self.was_strained, rise > STRAINED_LATENCIES);
-        if let Some(good) = self.good.filter(|good| self.was_strained && good.limit < self.limit) {
-            return if was_strained { self.step_back(now, good.limit, Reason::Strained) } else { Vec::new() };
+        // A queue may still be draining after a step back. Latency that stays up is how the backend is now.
+        if self.latency_rise(pulse) > STRAINED_LATENCIES {
+            if waited < self.lag + self.paced(WATCH_TIME) {
+                return Vec::new();
+            }
+            self.lowest_latency_seconds = None;
         }
+        self.lowest_latency_seconds =
+            self.lowest_latency_seconds.into_iter().chain(pulse.latency_seconds).reduce(f64::min);
+        let has_risen = self.latency_rise(pulse) > RISEN_LATENCIES;
 
         let is_met = self.earlier_rate.is_some_and(|earlier| ladder::is_demand_met(most_goodput(pulse), earlier));
         let is_clear = ladder::is_clear_of(self.limit, pulse.goodput_rate) && most_goodput(pulse) < self.limit;
@@ -274,13 +353,12 @@ impl Controller {
         self.was_met = false;
 
         self.best_rate = self.best_rate.max(pulse.goodput_rate.min(self.limit));
-        let Pulse { goodput_rate, latency_seconds, .. } = *pulse;
-        let rung = Rung { limit: self.limit, goodput_rate, latency_seconds };
-        if self.failed_rate.is_some_and(|failed| goodput_rate > SAME_RATE_FACTOR * failed) {
-            self.failed_rate = None;
-        }
-        let is_near_a_failure = self.failed_rate.is_some_and(|failed| GROWTH * self.limit > failed);
-        let next = self.limit * if is_near_a_failure || rise > RISEN_LATENCIES { CAREFUL_GROWTH } else { GROWTH };
+        self.failed_rate.take_if(|failed| pulse.goodput_rate > SAME_RATE_FACTOR * *failed);
+        // Hits that come back hide a rise in the latency of the misses.
+        let is_filling = is_cold(pulse) && self.limit > self.first_limit;
+        let growth = if has_risen || is_filling { CAREFUL_GROWTH } else { GROWTH };
+        let below_failure = self.failed_rate.map_or(f64::MAX, |failed| BACK_SHARE * failed);
+        let next = (growth * self.limit).min(below_failure).max(CAREFUL_GROWTH * self.limit);
         let reason = match (self.phase, self.probe_time) {
             (Phase::Holding, Some(time)) if waited < self.paced(time) => None,
             (Phase::Holding, _) => Some(Reason::Probe),
@@ -292,7 +370,10 @@ impl Controller {
             let note = replicas.and_then(|all| Some(Note::WaitsForReplicas { ready: all.ready, wanted: all.wanted? }));
             return note.map(Move::Note).into_iter().collect();
         }
-        (self.good, self.is_waiting_for_replicas) = (Some(rung), false);
+        self.is_waiting_for_replicas = false;
+        if !has_risen || self.good.is_none_or(|good| good.limit > self.limit) {
+            self.good = Some(Rung { limit: self.limit, goodput_rate: pulse.goodput_rate });
+        }
         let raise = |reason| {
             self.phase = Phase::Climbing;
             self.set(now, next, reason)
@@ -300,25 +381,41 @@ impl Controller {
         reason.map(raise).into_iter().collect()
     }
 
-    /// Against the rung before, or the usual if that is more.
+    /// A cache that is filling takes more with every minute. A backend that is merely slow does not.
+    fn is_warming(&self) -> bool {
+        let first_seconds = self.cold_concurrency.map(|concurrency| concurrency / self.first_limit);
+        first_seconds.zip(self.lowest_latency_seconds).is_some_and(|(first, lowest)| lowest < BACK_SHARE * first)
+    }
+
     fn latency_rise(&self, pulse: &Pulse) -> f64 {
-        let before = self.good.and_then(|good| good.latency_seconds);
-        let reference = before.map(|before| before.max(pulse.usual_latency_seconds.unwrap_or(0.0)));
+        let reference =
+            self.lowest_latency_seconds.map(|lowest| lowest.max(pulse.usual_latency_seconds.unwrap_or(0.0)));
         pulse.latency_seconds.zip(reference).map_or(1.0, |(latency, reference)| latency / reference)
     }
 
     fn relapse(&mut self, now: Millis) -> Vec<Move> {
-        let drained = self.drained_rate.unwrap_or(self.limit);
-        let back = BACK_SHARE * self.good.map_or(self.limit, |good| good.limit.min(self.limit));
-        let moves = self.step_back(now, if self.needs_deep_cuts { back.min(drained) } else { back }, Reason::Relapse);
+        let good_rate = self.good.map_or(self.limit, |good| good.limit.min(self.limit));
+        let back = BACK_SHARE * good_rate.max(self.first_limit.min(self.limit));
+        let limit = if self.needs_deep_cuts { back.min(self.first_limit) } else { back };
+        // A step back that came too late is no second failure.
+        let is_counted = self.reason == Reason::Strained && now - self.set_at <= self.lag + self.paced(SETTLING_TIME);
+        let moves = match is_counted {
+            true => vec![self.set(now, limit, Reason::Relapse)],
+            false => self.step_back(now, limit, Reason::Relapse),
+        };
         self.phase = Phase::Draining { since: now };
         moves
     }
 
     fn step_back(&mut self, now: Millis, limit: f64, reason: Reason) -> Vec<Move> {
-        // With the limit lifted, it is not known at what rate it failed.
-        let failed_before = (self.phase != Phase::Lifted).then(|| self.failed_rate.replace(self.limit)).flatten();
-        let is_at_same_rate = failed_before.is_some_and(|before| self.limit < SAME_RATE_FACTOR * before);
+        self.boldness *= CHASTENED_SHARE;
+        // Far above what was ever served, a limit says little of where it failed. With none, nothing does.
+        let rate = self.limit.min(SAME_RATE_FACTOR * self.best_rate.max(self.first_limit));
+        let is_measured = self.phase != Phase::Lifted && !self.has_leapt;
+        let failed_before = is_measured.then(|| self.failed_rate.replace(rate)).flatten();
+        let is_at_same_rate = failed_before
+            .is_some_and(|before| rate.max(before) < SAME_RATE_FACTOR * rate.min(before))
+            && !self.is_warming();
         let is_news = is_at_same_rate && self.probe_time.is_none();
         if let Some(good) = self.good.as_mut().filter(|good| good.limit >= self.limit) {
             good.limit = BACK_SHARE * self.limit;
@@ -332,8 +429,9 @@ impl Controller {
     }
 
     fn watch(&mut self, pulse: &Pulse) -> Vec<Move> {
-        let was_a_crowd = self.earlier_rate.is_some_and(|earlier| self.best_rate > CROWD_FACTOR * earlier)
-            && self.best_rate > CROWD_FACTOR * pulse.goodput_rate;
+        let least_best = self.best_rate - CHANCE_Z * (self.best_rate / pulse.seconds).sqrt();
+        let was_a_crowd = self.earlier_rate.is_some_and(|earlier| least_best > CROWD_FACTOR * earlier)
+            && least_best > pulse.goodput_rate;
         let is_short = self.probe_time.is_some() && self.failed_rate.is_some();
         let ending = match was_a_crowd || is_short {
             true => Ending::WasShortOfCapacity { best_rate: self.best_rate },
@@ -342,6 +440,15 @@ impl Controller {
         let has_stayed_up = pulse.span.end - self.set_at - self.lag >= self.paced(WATCH_TIME);
         has_stayed_up.then_some(Move::End(ending)).into_iter().collect()
     }
+}
+
+/// A queue that lets much through is about to be gone.
+fn is_stuck(pulse: Pulse) -> bool {
+    pulse.is_jammed && pulse.goodput_rate < SERVING_SHARE * pulse.admitted_rate
+}
+
+fn is_cold(pulse: &Pulse) -> bool {
+    pulse.latency_seconds.zip(pulse.usual_latency_seconds).is_some_and(|(now, usual)| now > COLD_LATENCIES * usual)
 }
 
 fn most_goodput(pulse: &Pulse) -> f64 {

@@ -79,7 +79,7 @@ mod tests {
         let RecoveryPlan { limit, advice } = plan(Trigger::Ended);
         assert_eq!(limit.map(|limit| (limit.admit_rate.value, limit.hold_seconds.value)), Some((13.0, 60.0)));
         let last = advice.refill.last().unwrap();
-        assert_eq!((advice.refill.len(), last.admit_rate, last.admit_rate_per_instance), (3, 23.0, 11.5));
+        assert_eq!((advice.refill.len(), last.admit_rate, last.admit_rate_per_instance), (2, 25.0, 12.5));
         assert_eq!(advice.levers[1], Lever::ShedOnWait { most_wait_seconds: Some(0.5), queue_length: Some(20.0) });
     }
 

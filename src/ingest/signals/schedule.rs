@@ -28,6 +28,8 @@ const MOST_TROUBLED_ROUTES: usize = 100;
 const SMALL_FLEET: usize = 200;
 /// How often to look for exporters that were not there.
 const DISCOVERY_INTERVAL: Millis = 10 * MINUTE;
+/// A round must cover more steps than it takes, or it would never catch up.
+const FEWEST_SLOTS: usize = 4;
 /// After a failure, the store is left alone for this long.
 const REST: Millis = 30 * SECOND;
 
@@ -46,6 +48,8 @@ pub struct Schedule {
     /// What rounds have found, and the longest interval in it since the last discovery.
     forms: BTreeSet<Form>,
     longest_interval: Millis,
+    /// How many times a round has been halved, as the store found it too large.
+    halvings: u32,
     /// `None` to read no signals.
     pub detail: Option<Detail>,
     /// Samples that came unasked, from pages that are scraped.
@@ -123,7 +127,7 @@ impl Schedule {
         let wanted = self.detail.filter(|_| self.failure.as_ref().is_none_or(|&(_, until)| now >= until))?;
         let oldest = now - tuning.step * (Slots::MOST as Millis - 1);
         let first = (due.iter().map(|track| track.read_until).min()? + tuning.step).max(oldest);
-        let count = usize::try_from((horizon - first) / tuning.step + 1).ok()?.clamp(1, Slots::MOST);
+        let count = usize::try_from((horizon - first) / tuning.step + 1).ok()?.clamp(1, Slots::MOST >> self.halvings);
         let is_known = |track: &&Track| track.discovered_at > Some(now - tuning.paced(DISCOVERY_INTERVAL));
         let known = due.iter().all(is_known).then(|| (self.forms.clone(), self.longest_interval));
         let members = due.iter().map(|track| Member { profile: track.profile.clone(), join: track.join.clone() });
@@ -144,6 +148,13 @@ impl Schedule {
             (track.join, track.read_until) = (join, track.read_until.max(end));
             track.discovered_at = is_discovery.then_some(end).or(track.discovered_at);
         }
+    }
+
+    /// Makes rounds shorter from now on, and says whether it could.
+    pub fn shorten(&mut self) -> bool {
+        let can = Slots::MOST >> self.halvings > FEWEST_SLOTS;
+        self.halvings += u32::from(can);
+        can
     }
 
     pub fn fail(&mut self, error: String, now: Millis) {

@@ -34,7 +34,7 @@ fn each_puts_back_what_was_there() {
         set(name, first, "17").success();
         set(name, first, "23").success();
         let spec = get(kind, "{.items[*].spec}");
-        assert!(spec.contains(":23") && !spec.contains(":17") && !spec.contains("HOST"), "{spec}");
+        assert!(spec.contains(":23") && !spec.contains(":17") && !spec.contains("HOST:PORT"), "{spec}");
         set(name, first, "").success();
         assert_eq!(get(kind, "{.items}"), "[]");
     }

@@ -9,7 +9,7 @@ use super::scratch::Scratch;
 
 pub struct Nginx {
     pub address: SocketAddr,
-    _process: Process,
+    process: Option<Process>,
     scratch: Scratch,
 }
 
@@ -26,7 +26,7 @@ impl Nginx {
             .map(|kind| format!("{kind}_temp_path {kind};"))
             .concat();
         let config = format!(
-            "daemon off; master_process off; pid pid; error_log stderr crit; events {{}}\n\
+            "daemon off; pid pid; error_log stderr crit; events {{}}\n\
              http {{ access_log off; {temporary}\n{in_http}\nserver {{ listen {address}; {} {} }} }}",
             location("checkout", in_checkout),
             location("checkout2", ""),
@@ -35,11 +35,18 @@ impl Nginx {
         let mut process =
             Process::start(Command::new("nginx").args(["-e", "stderr", "-p", &scratch.path(""), "-c", &config]));
         process.wait_for("nginx", |_| answers_ok(address, "/checkout2").then_some(()));
-        Self { address, _process: process, scratch }
+        Self { address, process: Some(process), scratch }
     }
 
     /// What makes another `nginx` act on this one.
     pub fn options(&self) -> [String; 6] {
         ["-e", "stderr", "-p", &self.scratch.path(""), "-c", &self.scratch.path("nginx.conf")].map(str::to_owned)
+    }
+}
+
+/// Killed outright, it would leave its worker behind.
+impl Drop for Nginx {
+    fn drop(&mut self) {
+        drop(self.process.take().map(|process| process.stop("TERM")));
     }
 }

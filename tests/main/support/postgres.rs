@@ -71,19 +71,24 @@ impl PooledService {
             psql.arg("-AtqX").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
             give_back.send(Connection(psql.spawn().unwrap())).unwrap();
         }
-        let (idle, usage) = (Mutex::new(idle), Arc::new(Mutex::new((0.0, 0))));
+        let (idle, usage) = (Mutex::new(idle), Arc::new(Mutex::new((0.0, 0, 0))));
         let server = Server::start_parallel(free_address(), move |request| {
             if request.target() == "/metrics" {
-                let (seconds, uses) = *usage.lock().unwrap();
-                let all =
-                    [("max", pool_size as f64), ("usage_seconds_sum", seconds), ("usage_seconds_count", uses.into())];
+                let (seconds, uses, in_use) = *usage.lock().unwrap();
+                let all = [
+                    ("max", pool_size as f64),
+                    ("active", in_use.into()),
+                    ("usage_seconds_sum", seconds),
+                    ("usage_seconds_count", uses.into()),
+                ];
                 let line = |(name, value)| format!("hikaricp_connections_{name}{{pool=\"db\"}} {value}\n");
                 return request.answer(200, &all.map(line).concat());
             }
             let mut connection: Connection = idle.lock().unwrap().recv().unwrap();
+            usage.lock().unwrap().2 += 1;
             let (taken, is_answered) = (Instant::now(), connection.ask());
             let mut usage = usage.lock().unwrap();
-            *usage = (usage.0 + taken.elapsed().as_secs_f64(), usage.1 + 1_u32);
+            *usage = (usage.0 + taken.elapsed().as_secs_f64(), usage.1 + 1_u32, usage.2 - 1_u32);
             _ = give_back.send(connection);
             request.answer(if is_answered { 200 } else { 500 }, "");
         });
