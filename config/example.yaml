@@ -47,6 +47,8 @@ backfill: 30m # read for every route at start
 look_back: 7d # searched for one route that was failing all that time
 expire_after: 15m # a route with no sample for this long is forgotten
 
+signals: true # also read replicas, CPU, pools and caches behind each route; see docs/signals.md
+
 scope_label: cluster # routes with different values are never added together
 pass_labels: [team] # copied from the gateway's series to the verdicts
 

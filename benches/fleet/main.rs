@@ -1,6 +1,6 @@
 //! The daemon on a whole fleet: `cargo bench --bench fleet`, or `-- PART...` for some of the parts.
 //!
-//! It needs Linux, `prometheus` and `promtool`. All parts but `soak`, which runs only when named, take 20 minutes.
+//! It needs Linux, `prometheus` and `promtool`. All parts but `soak`, which runs only when named, take 25 minutes.
 
 #![allow(clippy::print_stdout, reason = "the figures are its result")]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a measurement that fails must stop it")]
@@ -77,6 +77,16 @@ fn cpu() {
         "CPU seconds a step: daemon {own:.3}, its queries {queries:.3}, rules {rules:.3}: {:.2} of the rules'",
         (own + queries) / rules
     );
+
+    let before = cpu_seconds(server);
+    run_to_end(&mut separatrix(&["plan", "--prometheus", &prometheus.url(), "--from=now-30m"]));
+    let (planning, before) = (cpu_seconds(server) - before, cpu_seconds(server));
+    for time in (0..30).map(|step| now / 1000 - 300 * (step % 6)) {
+        let sum = format!("sum by (controller_class, namespace, service, status) (increase({}[5m]))", model::REQUESTS);
+        prometheus.query_at(time as f64, &sum);
+    }
+    let sums = (cpu_seconds(server) - before) / 5.0;
+    println!("plan over 30 minutes: {planning:.1} CPU seconds in the store, of which at most {sums:.2} for its sums");
 }
 
 /// Ten times the routes, with a gateway pod replaced every 20 minutes.

@@ -205,14 +205,15 @@ impl Gateway<'_> {
             seen.requests > 0.0
                 && seen.profile.settings.workers.is_none()
                 && seen.profile.settings.capacity_rate.is_none()
+                && seen.signals.iter().flat_map(|signals| &signals.resources).all(|one| one.allowed.is_none())
         };
         let finding = format!(
-            "No size is set for {}, so utilization is unknown until the data shows it.",
+            "No size is set and no limit is seen for {}, so utilization is unknown until the data shows it.",
             self.lacking(is_unsized)?
         );
         Some(
             Check::new(Level::Note, finding)
-                .fixed_by("Set `workers`, `workers_query` or `capacity_rate` under `routes`."),
+                .fixed_by("Set a CPU limit, export its pool, or set `workers` or `capacity_rate` under `routes`."),
         )
     }
 }

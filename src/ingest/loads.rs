@@ -91,8 +91,16 @@ impl Loads {
         }
     }
 
+    /// The curves all begin where the first of them has data.
     pub fn finish(self) -> Vec<(Arc<RouteProfile>, LoadCurve)> {
-        self.curves.into_values().filter(|(_, curve)| curve.peak().is_some()).collect()
+        let mut all: Vec<_> = self.curves.into_values().filter(|(_, curve)| curve.peak().is_some()).collect();
+        let first_known = |curve: &LoadCurve| curve.rates.iter().position(|rate| rate.is_finite());
+        let empty = all.iter().filter_map(|(_, curve)| first_known(curve)).min().unwrap_or(0);
+        for (_, curve) in &mut all {
+            curve.rates.drain(..empty);
+            curve.start += empty as Millis * curve.spacing;
+        }
+        all
     }
 
     /// Each stretch of time with the requests in it.

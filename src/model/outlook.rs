@@ -41,6 +41,12 @@ pub struct Outlook {
     pub prospect: Result<Prospect, NoCapacity>,
 }
 
+impl Outlook {
+    pub fn is_shared(&self) -> bool {
+        !Arc::ptr_eq(&self.load, &self.shared_load)
+    }
+}
+
 /// Its rates are those of all the routes that share the capacity.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prospect {

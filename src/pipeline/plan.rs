@@ -22,6 +22,7 @@ const LONGEST_CHUNK: Millis = 6 * HOUR;
 const STRETCHES_SHARE: f64 = 0.7;
 
 pub struct Plan {
+    /// As far back as there is data.
     pub span: Span,
     pub outlooks: Vec<Outlook>,
     /// What was left out, and why.
@@ -79,7 +80,9 @@ pub async fn plan(
     }
     hints.sort();
     hints.dedup();
-    Ok(Plan { span: whole, outlooks: study.outlooks(engine, loads.finish(), growth), hints })
+    let outlooks = study.outlooks(engine, loads.finish(), growth);
+    let span = Span::new(outlooks.first().map_or(whole.start, |first| first.load.start), end);
+    Ok(Plan { span, outlooks, hints })
 }
 
 /// Evenly spread, the last one at the end. Never empty.

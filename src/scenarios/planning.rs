@@ -79,7 +79,7 @@ fn routes_come_worst_first_with_their_bottleneck_and_none_is_made_up() {
     let [tight, roomy] = [0, 1].map(|place| all[place].prospect.clone().unwrap());
     assert_eq!((tight.falls_short(), tight.bottleneck.unwrap().0), (true, Bottleneck::ConnectionPool));
     assert_eq!((roomy.falls_short(), roomy.bottleneck.unwrap().0), (false, Bottleneck::Cpu));
-    assert!(all[2].prospect.is_err());
+    assert!(all[2].prospect.is_err() && !all.iter().any(Outlook::is_shared));
 }
 
 #[test]

@@ -41,20 +41,26 @@ fn a_storm_whose_clients_retry_refusals_ends_with_the_limit_lifted() {
 
 #[test]
 fn the_daemons_own_advice_ends_with_lifting_the_limit() {
-    let mut rig = Rig::new(storm(), Faults { retries_refusals: true, ..Faults::NONE });
-    let (controller, _) = rig.begin().unwrap();
-    rig.order(Some(controller.limit()));
-    let said = loop {
-        rig.lost_share_until(rig.second + MINUTE);
-        let row = rig.next_row();
-        assert!(rig.second < 15 * MINUTE, "{row:#?}");
-        match row.advice.as_ref().filter(|_| row.state == State::Recovering) {
-            Some(advice) if advice.lift => break prose::actions(&row),
-            Some(advice) => advice.refill.first().into_iter().for_each(|step| rig.order(Some(step.admit_rate))),
-            None => {}
-        }
-    };
-    assert_eq!(said, ["It is serving all of its demand again: lift the limit."]);
+    for (story, retries_refusals) in
+        [(storm(), true), (Story::of(ColdCache, 1), false), (Story::of(ColdCache, 2), false)]
+    {
+        let mut rig = Rig::new(story, Faults { retries_refusals, ..Faults::NONE });
+        let (controller, _) = rig.begin().unwrap();
+        rig.order(Some(controller.limit()));
+        let said = loop {
+            rig.lost_share_until(rig.second + MINUTE);
+            let row = rig.next_row();
+            assert!(rig.second < 40 * MINUTE, "{row:#?}");
+            match row.advice.as_ref().filter(|_| row.state == State::Recovering) {
+                Some(advice) if advice.lift => break prose::actions(&row),
+                Some(advice) => advice.refill.first().into_iter().for_each(|step| rig.order(Some(step.admit_rate))),
+                None => {}
+            }
+        };
+        assert_eq!(said, ["It is serving all of its demand again: lift the limit."]);
+        rig.order(None);
+        assert!(rig.lost_share_until(rig.second + 5 * MINUTE) < 0.02);
+    }
 }
 
 #[test]

@@ -125,7 +125,7 @@ pub fn times(factor: f64) -> String {
     format!("{}×", number(factor).trim_end_matches(".0"))
 }
 
-pub fn times_the_peak(growth: f64) -> String {
+fn times_the_peak(growth: f64) -> String {
     if growth == 1.0 { "the peak".to_owned() } else { format!("{} the peak", times(growth)) }
 }
 
@@ -156,8 +156,7 @@ pub fn findings(outlook: &Outlook) -> Vec<Statement> {
         Ok(prospect) => prospect,
         Err(reason) => return vec![evidence::describe(&Evidence::NoCapacity(*reason))],
     };
-    let shared =
-        outlook.shared_load.peak().filter(|_| outlook.shared_load != outlook.load && !prospect.risks.is_empty());
+    let shared = outlook.shared_load.peak().filter(|_| outlook.is_shared() && !prospect.risks.is_empty());
     let shared = shared.map(|(peak, _)| {
         Statement::new(
             "shared",

@@ -148,7 +148,12 @@ fn refill(row: &Row) -> Option<String> {
         let each = is_shared.then(|| format!(" ({} per instance)", rate(step.admit_rate_per_instance)));
         format!("{}{} for {}", rate(step.admit_rate), each.unwrap_or_default(), duration(step.hold_seconds))
     };
-    let when = if row.state == State::Recovering { "Now" } else { "Once latency is back to normal under that limit," };
-    let limits = steps.iter().map(in_words).reduce(|earlier, later| format!("{earlier}, then {later}"))?;
+    /// More would not be read. The advice moves on with each step.
+    const SHOWN: usize = 3;
+    let when = if row.state == State::Recovering { "Now" } else { "Once requests stop timing out under that limit," };
+    let limits = steps.iter().take(SHOWN).map(in_words).reduce(|earlier, later| format!("{earlier}, then {later}"))?;
+    let rest =
+        steps.get(SHOWN..).and_then(<[_]>::last).map(|last| format!(", and so on up to {}", rate(last.admit_rate)));
+    let limits = limits + &rest.unwrap_or_default();
     Some(format!("{when} admit {limits}, and then lift the limit."))
 }

@@ -30,13 +30,11 @@ pub fn snippet(profile: &RouteProfile, each_rate: f64) -> Option<Snippet> {
     rate_limit::for_rate(profile, each_rate)
 }
 
-pub fn plan(first_rate: f64, later_rates: &[f64]) -> String {
-    let later = later_rates.iter().map(|&one| rate(one)).collect::<Vec<_>>().join(", ");
-    let refill =
-        if later.is_empty() { "raise it while more gets in".to_owned() } else { format!("raise it to {later}") };
+pub fn plan(first_rate: f64, last_rate: Option<f64>) -> String {
+    let until = last_rate.map_or("while more gets in".to_owned(), |last| format!("to about {}", rate(last)));
     format!(
-        "The plan: admit {} until the queue has drained, {refill}, and lift it. A relapse takes it back a step. If no \
-         limit helps, it is lifted.",
+        "The plan: admit {} until the queue has drained, raise that {until} as fast as latency allows, and lift it. \
+         A relapse takes it back a step. If no limit helps, it is lifted.",
         rate(first_rate)
     )
 }

@@ -13,7 +13,7 @@ use crate::support::prometheus::Prometheus;
 use crate::support::recording::{self, DEMO, DEMO_CONFIG, HOSTILE_NAME};
 use crate::support::rows::{parse, range_flags, replay};
 use crate::support::scratch::Scratch;
-use crate::support::time::wait_for;
+use crate::support::time::{unix_seconds, wait_for};
 use crate::support::{assert_contains, http};
 
 fn plan(flags: &[&str]) -> Vec<Value> {
@@ -66,6 +66,10 @@ fn the_stores_sums_give_the_files_plan() {
     let (by_file, by_store) =
         (plan(&["--input", &demo, &from, &to]), plan(&["--prometheus", &prometheus.url(), &from, &to]));
 
+    let week = run(&["plan", "--prometheus", &prometheus.url()]).success();
+    let start = week.split("five minutes from ").nth(1).unwrap().split(' ').next().unwrap();
+    assert!(unix_seconds() - start.parse::<jiff::Timestamp>().unwrap().as_second() < 7200, "an hour is all there is");
+    assert!(!week.contains("shares its capacity"), "{week}");
     assert_eq!(by_file.len(), by_store.len());
     for expected in &by_file {
         let found = by_store.iter().find(|line| line["route"] == expected["route"]).unwrap();

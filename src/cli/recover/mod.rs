@@ -96,7 +96,7 @@ async fn recover(args: &Args, config: &Config, feed: impl Feed) -> Result<(), Fa
     journal.say(&format!("{}: {}", row.profile.id, prose::summary(&row)));
     row.diagnosis.iter().for_each(|found| journal.say(&diagnosis::sentence(found)));
     journal.say(&match &pilot {
-        Pilot::Recovery(controller) => recovery::plan(controller.limit(), &controller.planned()),
+        Pilot::Recovery(controller) => recovery::plan(controller.limit(), controller.last_limit()),
         Pilot::Drill(drill) => format!("The drill: admit {}, watch, and lift the limit.", rate(drill.limit())),
     });
     if args.apply.is_some() && !args.yes {

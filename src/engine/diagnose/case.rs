@@ -131,6 +131,10 @@ impl Case<'_> {
         self.pace().and(self.vitals.effort).map(|effort| effort.clue)
     }
 
+    pub fn is_cache_cold(&self) -> bool {
+        self.vitals.cache.is_some_and(|cache| cache.cold_since.is_some())
+    }
+
     /// The replicas, if some have left and stayed away.
     pub fn lost_replicas(&self) -> Option<Churn> {
         let is_short =

@@ -164,9 +164,9 @@ impl Controller {
         self.limit
     }
 
-    /// The limits after the first, if nothing goes wrong.
-    pub fn planned(&self) -> Vec<f64> {
-        self.earlier_rate.into_iter().flat_map(|demand| ladder::rungs(self.limit, demand)).collect()
+    /// The limit that will be lifted, if the demand is what it was.
+    pub fn last_limit(&self) -> Option<f64> {
+        ladder::rungs(self.limit, self.earlier_rate?, GROWTH).last()
     }
 
     /// Says when the last move was carried out.

@@ -17,11 +17,11 @@ pub fn is_clear_of(limit: f64, demand_rate: f64) -> bool {
 }
 
 /// The limits after `rate` if nothing goes wrong. The last is clear of the demand, and after it the limit is lifted.
-pub fn rungs(rate: f64, demand_rate: f64) -> impl Iterator<Item = f64> {
-    /// A thousandfold.
-    const MOST: usize = 21;
+pub fn rungs(rate: f64, demand_rate: f64, growth: f64) -> impl Iterator<Item = f64> {
+    /// Thirtyfold even in careful ones.
+    const MOST: usize = 30;
     let next = move |&rate: &f64| {
-        (rate > 0.0 && !is_clear_of(rate, demand_rate)).then(|| (GROWTH * rate).min(CLEAR_OF_DEMAND * demand_rate))
+        (rate > 0.0 && !is_clear_of(rate, demand_rate)).then(|| (growth * rate).min(CLEAR_OF_DEMAND * demand_rate))
     };
     std::iter::successors(Some(rate), next).skip(1).take(MOST)
 }

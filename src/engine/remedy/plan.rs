@@ -19,7 +19,8 @@ pub struct RecoveryPlan {
 impl RecoveryPlan {
     /// For a route that is serving again.
     pub fn refilling(case: &Case<'_>, split: &Split) -> Self {
-        let is_well = case.is_speed_back() == Some(true);
+        // A cache fills only as far as its load takes it, so under a limit its latency may never be the usual.
+        let is_well = case.is_speed_back() == Some(true) || (case.is_cache_cold() && !case.has_queue());
         let admitted_rate = case.recent().flow.work_rate();
         // Refused clients retry, so a limit may go on refusing for ever while all the fresh demand is served.
         let lift =

@@ -23,7 +23,8 @@ pub fn steps(case: &Case<'_>, admitted_rate: f64, split: &Split) -> Vec<RefillSt
             hold_seconds: seconds(case.window.tuning.paced(SETTLING_TIME)),
         })
     };
-    let mut rates: Vec<f64> = ladder::rungs(admitted_rate, demand).map(|rate| rate.min(ceiling)).collect();
+    let growth = if case.is_cache_cold() { ladder::CAREFUL_GROWTH } else { ladder::GROWTH };
+    let mut rates: Vec<f64> = ladder::rungs(admitted_rate, demand, growth).map(|rate| rate.min(ceiling)).collect();
     rates.dedup();
     rates.into_iter().filter(|&rate| rate > admitted_rate).filter_map(step).collect()
 }

@@ -38,7 +38,7 @@ fn card(outlook: &Outlook, growth: f64) -> Markup {
         ("Peak", outlook.load.peak().map(|(peak, _)| rate(peak))),
         ("Capacity now", prospect.map(|one| rate(one.capacity_now_rate))),
         ("At the most replicas", prospect.map(|one| rate(one.capacity.value))),
-        ("Takes", prospect.map(|one| plan::times_the_peak(one.most_growth))),
+        ("Growth that it takes", prospect.map(|one| plan::times(one.most_growth))),
         ("Bottleneck", prospect.map(plan::bottleneck)),
         ("Replicas", prospect.and_then(plan::replicas)),
         ("Replicas needed", prospect.and_then(|one| one.replicas_needed).map(|needed| needed.to_string())),
@@ -62,7 +62,7 @@ fn chart(outlook: &Outlook, growth: f64) -> Markup {
     let load: Vec<f64> = curve.rates.chunks(curve.rates.len().div_ceil(MOST_POINTS).max(1)).map(busiest).collect();
     let grown = (growth != 1.0).then(|| load.iter().map(|rate| rate * growth).collect());
     let lines = [
-        (if outlook.shared_load == outlook.load { "load" } else { "shared load" }.to_owned(), "filled", Some(load)),
+        (if outlook.is_shared() { "shared load" } else { "load" }.to_owned(), "filled", Some(load)),
         (format!("at {}", plan::times(growth)), "offered", grown),
         ("capacity at the most replicas".to_owned(), "limit", capacity.map(|rate| vec![rate; 2])),
     ];
