@@ -11,7 +11,7 @@ use super::settings::{Settings, flag};
 use super::time_range::TimeRange;
 use crate::config::Config;
 use crate::daemon;
-use crate::ingest::Pattern;
+use crate::ingest::{Loads, Pattern};
 use crate::model::time::{HOUR, to_text};
 use crate::model::words::printable;
 use crate::model::{Millis, Span};
@@ -115,6 +115,11 @@ pub async fn run(args: Args) -> Result<(), Failure> {
 
 async fn read(store: &impl History, span: Span, config: &Config, growth: f64) -> Result<Plan, Failure> {
     const PARTS: f64 = 1000.0;
+    if span.length() < Loads::STEP {
+        return Err(Failure::Impossible(
+            "a peak is the busiest five minutes, and the range is shorter; give more".into(),
+        ));
+    }
     let mut progress = Progress::new("planning", PARTS as u64);
     let settings = (config.catalog.clone(), config.tuning, config.reach);
     Ok(pipeline::plan(store, settings, span, growth, |done| progress.set((done * PARTS) as u64)).await?)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::evidence::{Fragility, NoCapacity};
-use super::{Bottleneck, Estimate, Millis, RouteProfile};
+use super::{Bottleneck, Estimate, Evidence, Millis, RouteProfile};
 
 /// Served requests a second, in equal stretches of time. Failures are left out, as retries multiply them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +39,8 @@ pub struct Outlook {
     /// With that of the routes that share its capacity.
     pub shared_load: Arc<LoadCurve>,
     pub prospect: Result<Prospect, NoCapacity>,
+    /// Its settings that the data contradicts.
+    pub doubts: Vec<Evidence>,
 }
 
 impl Outlook {

@@ -79,5 +79,9 @@ pub enum Ending {
     LimitStays {
         admitted_rate: f64,
     },
+    CutTooDeep {
+        limit: f64,
+        admitted_rate: f64,
+    },
     FailedInTheDrill,
 }

@@ -120,3 +120,13 @@ fn a_configured_size_is_planned_in_workers_and_a_pool_by_all_its_routes() {
     assert_eq!((prospect.capacity.provenance, prospect.replicas_needed), (Provenance::Inferred, None));
     assert!(matches!(prospect.risks[..], [Risk::TooSmall { needed_workers: Some(7.0..=8.0), .. }]), "{prospect:?}");
 }
+
+#[test]
+fn a_configured_total_does_not_grow_with_the_replicas_and_a_doubted_one_is_reported() {
+    let planned = |rate| plan_one(typical(Workers::Cores), 0.3, &format!("routes: [{{capacity_rate: {rate}}}]"), 4.0);
+    let prospect = planned(80).prospect.unwrap();
+
+    assert_eq!((prospect.capacity.value, prospect.replicas_needed), (80.0, None));
+    assert!(matches!(prospect.risks[..], [Risk::TooSmall { .. }]), "{prospect:?}");
+    assert_eq!((planned(80).doubts.len(), planned(10).doubts.len()), (0, 1));
+}

@@ -5,9 +5,9 @@ use super::rig::{Faults, Rig};
 use super::stories::Story;
 use crate::engine::{Controller, Drill, Refusal, Tuning};
 use crate::model::Mechanism::*;
-use crate::model::State;
 use crate::model::recovery::{Ending, Move, Note};
 use crate::model::time::SECOND;
+use crate::model::{Span, State};
 use crate::simulate::{Conditions, Workers};
 use crate::view::prose;
 
@@ -138,5 +138,33 @@ fn only_a_drill_limits_a_healthy_route_and_it_times_the_bite() {
     assert!(matches!(rehearse(BLIND, 0.02), Err(Some(0.1..0.13))));
     let late = rehearse(Faults { limit_late_seconds: 60, ..Faults::NONE }, 0.25);
     assert!(matches!(late, Ok(Ending::Rehearsed { bit_after: Some(60_000..=105_000) })), "{late:?}");
+    assert!(matches!(rehearse(Faults { leak_factor: 0.5, ..BLIND }, 0.25), Ok(Ending::CutTooDeep { .. })));
     assert!(matches!(rehearse(Faults { leak_factor: 1e6, ..BLIND }, 0.25), Ok(Ending::LimitDoesNotBite { .. })));
+}
+
+#[test]
+fn a_route_that_is_serving_again_is_not_left_at_the_deepest_cut() {
+    let mut rig = Rig::new(Story::of(Backlog, 1), Faults::NONE);
+    let demand_rate = rig.story.calm.load * rig.story.spec.backend.capacity_rate();
+    let (mut controller, _) = rig.begin().unwrap();
+    while controller.limit() < demand_rate {
+        assert_eq!(rig.steer(&mut controller, rig.second + 1), None);
+    }
+    rig.steer(&mut controller, rig.second + 30);
+
+    assert!(controller.safe_limit().is_none_or(|limit| limit > 0.85 * demand_rate), "{controller:?}");
+}
+
+#[test]
+fn a_limit_that_misses_an_instance_is_not_taken_for_one_that_does_not_help() {
+    let mut rig = Rig::new(storm(), Faults::NONE);
+    let (mut controller, mut row) = rig.begin().unwrap();
+    let admitted_rate = 0.65 * row.pulse.unwrap().admitted_rate;
+    let last = (1..100).find_map(|step| {
+        let (now, pulse) = (row.time + step * 15 * SECOND, row.pulse.as_mut().unwrap());
+        (pulse.span, pulse.admitted_rate) = (Span::new(now - 30 * SECOND, now), admitted_rate);
+        controller.observe(now, Some(&row)).pop().filter(|one| matches!(one, Move::End(_)))
+    });
+
+    assert!(matches!(last, Some(Move::End(Ending::LimitDoesNotBite { .. }))), "{last:?}");
 }

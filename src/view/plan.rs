@@ -45,7 +45,9 @@ impl Sheet<'_> {
         let unknown = self.outlooks.len() - self.sized();
         let untimed = self.prospects().filter(|prospect| prospect.client_timeout_seconds.is_none()).count();
         let notes = [
-            Some(format!("The peak is the busiest five minutes from {start} to {end}.")),
+            Some(format!(
+                "The peak is the busiest five minutes from {start} to {end}. Sizes and replicas are as at the end."
+            )),
             (unknown > 0).then(|| format!("Not counted, as no capacity is known: {}.", count(unknown, "route"))),
             (untimed > 0).then(|| {
                 format!("With no client_timeout, 20 usual latencies are assumed, for {}.", count(untimed, "route"))
@@ -152,9 +154,10 @@ pub fn replicas(prospect: &Prospect) -> Option<String> {
 
 /// What to set, and what else to know.
 pub fn findings(outlook: &Outlook) -> Vec<Statement> {
+    let doubts = outlook.doubts.iter().map(evidence::describe);
     let prospect = match &outlook.prospect {
         Ok(prospect) => prospect,
-        Err(reason) => return vec![evidence::describe(&Evidence::NoCapacity(*reason))],
+        Err(reason) => return doubts.chain([evidence::describe(&Evidence::NoCapacity(*reason))]).collect(),
     };
     let shared = outlook.shared_load.peak().filter(|_| outlook.is_shared() && !prospect.risks.is_empty());
     let shared = shared.map(|(peak, _)| {
@@ -163,7 +166,7 @@ pub fn findings(outlook: &Outlook) -> Vec<Statement> {
             format!("It shares its capacity with other routes. Together they peak at {}.", rate(peak)),
         )
     });
-    prospect.risks.iter().map(risk).chain(shared).collect()
+    prospect.risks.iter().map(risk).chain(shared).chain(doubts).collect()
 }
 
 fn risk(risk: &Risk) -> Statement {

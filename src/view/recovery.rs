@@ -101,7 +101,7 @@ pub fn ending(ending: Ending) -> String {
             rate(admitted_rate),
             rate(limit)
         ),
-        Ending::DataLost => "The route's metrics have stopped, so nothing can be judged.".to_owned(),
+        Ending::DataLost => "The route's metrics or its requests have stopped, so nothing can be judged.".to_owned(),
         Ending::Rehearsed { bit_after: Some(after) } => {
             format!("The switch works. The cut was seen to bite after {}, and to end.", duration(seconds(after)))
         }
@@ -112,6 +112,11 @@ pub fn ending(ending: Ending) -> String {
         Ending::LimitStays { admitted_rate } => {
             format!("The limit was lifted, but still only {} gets in. Check the gateway.", rate(admitted_rate))
         }
+        Ending::CutTooDeep { limit, admitted_rate } => format!(
+            "Only {} gets in under a limit of {}, so the drill is called off. The gateway's instances may have uneven traffic.",
+            rate(admitted_rate),
+            rate(limit)
+        ),
         Ending::FailedInTheDrill => "The route began to fail, so the drill is called off.".to_owned(),
     }
 }

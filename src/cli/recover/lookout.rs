@@ -42,17 +42,29 @@ impl<'a, F: Feed> Lookout<'a, F> {
         daemon::now() + self.feed.clock_offset()
     }
 
-    /// Waits for the next poll, and gives the route's newest row if that is fresh.
-    pub async fn next(&mut self) -> Result<Option<Row>, Failure> {
+    /// `None` if it brings no new step.
+    async fn poll(&mut self) -> Option<Snapshot> {
         let ((interval, offset), time) = (self.feed.schedule(), self.now());
         if std::mem::replace(&mut self.has_polled, true) {
             tokio::time::sleep(to_duration(floor_to(time - offset, interval) + interval + offset - time + 1)).await;
         }
-        let mut newest = Snapshot::default();
-        let error = self.feed.poll(daemon::now(), |snapshot| newest = snapshot).await.err();
+        let mut newest = None;
+        let error = self.feed.poll(daemon::now(), |snapshot| newest = Some(snapshot)).await.err();
         if std::mem::replace(&mut self.error, error) != self.error {
             self.error.iter().for_each(|error| tracing::warn!("{}", printable(error)));
         }
+        newest
+    }
+
+    /// Waits for the next step, and gives the route's row if that is fresh.
+    pub async fn next(&mut self) -> Result<Option<Row>, Failure> {
+        let deadline = self.now() + self.feed.stale_after();
+        let newest = loop {
+            match self.poll().await {
+                None if self.error.is_none() && self.now() < deadline => {}
+                newest => break newest.unwrap_or_default(),
+            }
+        };
         let is_fresh = self.now() - newest.time <= self.feed.stale_after();
         self.sees_others = !newest.rows.is_empty();
         let is_it =

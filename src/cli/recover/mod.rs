@@ -105,6 +105,7 @@ async fn recover(args: &Args, config: &Config, feed: impl Feed) -> Result<(), Fa
         (row, pilot) = wait_for_start(args, config, &mut lookout, &mut journal).await?;
     }
     let switch = Switch::new(args.apply.clone(), args.apply_timeout.0, &row);
+    let switch = if args.drill == Some(0.0) { switch.undivided() } else { switch };
     Session { lookout, journal, switch, pilot }.run(&row, args.time_limit.0).await
 }
 

@@ -28,6 +28,11 @@ impl Switch {
         Self { command, timeout, profile: row.profile.clone(), each_share, last_rate: 1.0 }
     }
 
+    /// Gives every instance the whole limit, since any one of them may have all the traffic.
+    pub fn undivided(self) -> Self {
+        Self { each_share: 1.0, ..self }
+    }
+
     pub fn is_by_hand(&self) -> bool {
         self.command.is_none()
     }
@@ -61,10 +66,9 @@ impl Switch {
         if self.is_by_hand() {
             return "To lift it, take out what you added to the gateway.".to_owned();
         }
-        let (route, gateway) = (recovery::quoted(&self.profile.id.route), recovery::quoted(&self.profile.id.gateway));
-        format!(
-            "To lift it, run the --apply command with ROUTE={route} GATEWAY={gateway} ADMIT_RATE= in its environment."
-        )
+        let given = self.environment(None).into_iter().filter(|(name, _)| *name != "SNIPPET");
+        let words: Vec<_> = given.map(|(name, value)| format!("{name}={}", recovery::quoted(&value))).collect();
+        format!("To lift it, run the --apply command with this in its environment: {}", words.join(" "))
     }
 
     pub async fn set(&mut self, rate: Option<f64>) -> Result<(), String> {

@@ -9,7 +9,9 @@ use crate::engine::sizing::{Bound, Supply};
 use crate::engine::vitals::Watch;
 use crate::engine::workloads::PoolKey;
 use crate::model::evidence::NoCapacity;
-use crate::model::{Bottleneck, Figure, LoadCurve, Outlook, RouteId, RouteProfile, Row, Snapshot, State};
+use crate::model::{
+    Bottleneck, Evidence, Figure, LoadCurve, Outlook, RouteId, RouteProfile, Row, Snapshot, State, Workers,
+};
 use crate::stats::median;
 
 #[derive(Debug, Default)]
@@ -42,7 +44,10 @@ impl Study {
                 peak_rate.and_then(|rate| plant.prospect(rate, growth)).ok_or(NoCapacity::TooLittleUse)
             });
             let workload = watch(profile).map(|watch| watch.workload.clone());
-            Outlook { profile: profile.clone(), workload, load: load.clone(), shared_load, prospect }
+            let evidence =
+                self.rows.get(&profile.id).and_then(|rows| rows.last()).into_iter().flat_map(|row| &row.evidence);
+            let doubts = evidence.filter(|one| matches!(one, Evidence::Doubt(_))).cloned().collect();
+            Outlook { profile: profile.clone(), workload, load: load.clone(), shared_load, prospect, doubts }
         };
         let mut all: Vec<Outlook> = loads.iter().map(outlook).collect();
         let room = |one: &Outlook| one.prospect.as_ref().map_or(f64::INFINITY, |prospect| prospect.most_growth);
@@ -59,8 +64,14 @@ impl Study {
         // A size that was configured, or shown under load, outranks the limits.
         let sized = rows.iter().rev().find_map(|row| Some((row, row.figures.get(Figure::CapacityRate)?)));
         let given = sized.filter(|(row, _)| row.backend.as_ref().is_none_or(|backend| backend.bottleneck.is_none()));
+        // A total that is configured stays as it is, whatever the replicas.
+        let scaling_replicas = |row: &Row| {
+            let settings = &row.profile.settings;
+            let is_total = matches!(settings.workers, Some(Workers::Fixed(_))) || settings.capacity_rate.is_some();
+            ready(row).filter(|_| !is_total && settings.pool.is_none())
+        };
         let supply = given.map_or(by_limits, |(row, capacity)| {
-            let replicas = ready(row).unwrap_or(1.0);
+            let replicas = scaling_replicas(row).unwrap_or(1.0);
             let bound = Bound {
                 kind: Bottleneck::Workers,
                 name: "".into(),
@@ -81,7 +92,7 @@ impl Study {
         Ok(Plant {
             supply,
             given: given.map(|(_, capacity)| capacity.provenance),
-            replicas: given.is_none_or(|(row, _)| ready(row).is_some()).then_some(scale),
+            replicas: given.is_none_or(|(row, _)| scaling_replicas(row).is_some()).then_some(scale),
             cpu: watch.and_then(|watch| watch.usage.cpu_use()),
             cache: watch.and_then(Watch::usual_cache),
             variability: typical(Figure::ArrivalScv)

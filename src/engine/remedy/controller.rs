@@ -25,6 +25,8 @@ const BITE_TIME_BY_HAND: Millis = 15 * MINUTE;
 /// It bites once no more than this many times the limit gets in, or no more than this share of what did.
 const BITING_FACTOR: f64 = 1.25;
 const BITTEN_SHARE: f64 = 0.7;
+/// No rounding or burst lets this many times the limit in.
+const LEAKING_FACTOR: f64 = 3.0;
 /// A backend that serves less than this share of the limit, and loses more than this share, fails at once.
 const SERVING_SHARE: f64 = 0.5;
 const ERRING_SHARE: f64 = 0.2;
@@ -100,7 +102,8 @@ pub struct Controller {
     lag: Millis,
     earlier_rate: Option<f64>,
     lowest_rate: f64,
-    drained_rate: Option<f64>,
+    /// The highest limit that it has been seen to cope with since it last failed.
+    coped_rate: Option<f64>,
     good: Option<Rung>,
     first_limit: f64,
     /// The requests at once that the first limit makes while the backend is cold.
@@ -143,7 +146,7 @@ impl Controller {
             lag: 0,
             earlier_rate: pulse.usual_rate,
             lowest_rate: limit.min((LOWEST_SHARE * load).max(1.0)),
-            drained_rate: None,
+            coped_rate: None,
             good: None,
             first_limit: limit,
             cold_concurrency: None,
@@ -178,19 +181,22 @@ impl Controller {
     pub fn safe_limit(&self) -> Option<f64> {
         match self.phase {
             Phase::Lifted => None,
-            Phase::Draining { .. } => self.drained_rate.map(|drained| drained.min(self.limit)),
-            Phase::Climbing | Phase::Holding => Some(self.good.map_or(self.limit, |good| good.limit.min(self.limit))),
+            Phase::Draining { .. } => self.coped_rate.map(|coped| coped.min(self.first_limit)),
+            Phase::Climbing | Phase::Holding => self.coped_rate.map(|coped| coped.min(self.limit)),
         }
     }
 
     /// Takes in the route's row at one step, if it has one.
     pub fn observe(&mut self, now: Millis, row: Option<&Row>) -> Vec<Move> {
-        let Some(row) = row.filter(|row| !row.stale) else {
+        // A deep cut may leave too few requests for a pulse, and draining has a time limit of its own.
+        let is_draining = matches!(self.phase, Phase::Draining { .. });
+        let Some(row) = row.filter(|row| !row.stale && (is_draining || row.pulse.is_some())) else {
             let is_lost = now - self.heard_at > self.paced(LASTING_TIME);
             return is_lost.then_some(Move::End(Ending::DataLost)).into_iter().collect();
         };
         self.heard_at = now;
         let pulse = row.pulse.filter(|pulse| pulse.span.end > self.set_at);
+        pulse.iter().filter(|_| !is_draining).for_each(|pulse| self.note_coping(pulse));
         match (self.phase, pulse) {
             (Phase::Draining { since }, _) => self.drain(now, since, pulse, row),
             (_, None) => Vec::new(),
@@ -206,6 +212,18 @@ impl Controller {
             (Phase::Lifted, Some(pulse)) => self.watch(&pulse),
             (Phase::Climbing | Phase::Holding, Some(pulse)) => self.climb(now, &pulse, row),
         }
+    }
+
+    fn note_coping(&mut self, pulse: &Pulse) {
+        if !pulse.is_jammed && !self.is_erring(pulse) && self.latency_rise(pulse) <= RISEN_LATENCIES {
+            let rate = if self.is_telling(pulse) { self.limit } else { self.limit.min(pulse.goodput_rate) };
+            self.coped_rate = Some(self.coped_rate.unwrap_or(0.0).max(rate));
+        }
+    }
+
+    /// Whether far more gets in than the limit allows, as when it reaches only some instances.
+    fn leaks(&self, pulse: &Pulse) -> bool {
+        pulse.admitted_rate > LEAKING_FACTOR * self.limit + CHANCE_Z * (pulse.admitted_rate / pulse.seconds).sqrt()
     }
 
     /// Whether it shows the present limit at work.
@@ -287,14 +305,19 @@ impl Controller {
                 self.set_at = self.set_at.max(pulse.span.start);
             }
         } else if !is_coping && now - since > self.paced(DRAIN_TIME) {
-            return vec![Move::End(Ending::LimitDoesNotHelp { lowest_rate: self.limit })];
+            let leak = pulse.filter(|pulse| self.leaks(pulse)).map(|pulse| pulse.admitted_rate);
+            let ending = leak.map(|admitted_rate| Ending::LimitDoesNotBite { limit: self.limit, admitted_rate });
+            return vec![Move::End(ending.unwrap_or(Ending::LimitDoesNotHelp { lowest_rate: self.limit }))];
         }
 
         let is_overdue = pulse.is_some_and(|pulse| {
-            moves.is_empty() && self.is_telling(&pulse) && now - since.max(self.set_at) >= self.tuning.paced(CUT_TIME)
+            moves.is_empty()
+                && self.is_telling(&pulse)
+                && !self.leaks(&pulse)
+                && now - since.max(self.set_at) >= self.tuning.paced(CUT_TIME)
         });
         if let Some(pulse) = pulse.filter(|_| is_coping) {
-            (self.phase, self.drained_rate) = (Phase::Climbing, Some(self.limit));
+            (self.phase, self.coped_rate) = (Phase::Climbing, Some(self.limit));
             moves.push(Move::Note(Note::Drained));
             // The last of the queue may be in this latency, and would pass for the cold backend's own.
             moves.extend(self.resume(now, row).or_else(|| (!is_cold(&pulse)).then(|| self.leap(now, &pulse, row))?));
@@ -335,7 +358,9 @@ impl Controller {
         let has_risen = self.latency_rise(pulse) > RISEN_LATENCIES;
 
         let is_met = self.earlier_rate.is_some_and(|earlier| ladder::is_demand_met(most_goodput(pulse), earlier));
-        let is_clear = ladder::is_clear_of(self.limit, pulse.goodput_rate) && most_goodput(pulse) < self.limit;
+        // Some gateways take only whole requests a second, so each instance may let up to one fewer in.
+        let least_limit = self.limit - row.serving_instances as f64;
+        let is_clear = ladder::is_clear_of(least_limit, pulse.goodput_rate) && most_goodput(pulse) < least_limit;
         // Goodput that has not followed a raise means that demand is met, or that the raise is late.
         let is_where_it_was = self.good.is_some_and(|good| {
             good.limit < self.limit && (pulse.goodput_rate / good.limit - 1.0).abs() < (CAREFUL_GROWTH - 1.0) / 2.0

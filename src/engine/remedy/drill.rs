@@ -5,8 +5,10 @@ use crate::model::recovery::{Ending, Move, Note, Reason};
 use crate::model::{Figure, Millis, Row, State};
 use crate::stats::significance::BEYOND_DOUBT_Z;
 
-/// With no cut, the limit is this many times the traffic, which leaves room for bursts and uneven instances.
+/// With no cut, the limit is this many times the traffic, which leaves room for bursts.
 const HARMLESS_FACTOR: f64 = 3.0;
+/// A cut that lets less than this share of its limit in is refusing more than was agreed to.
+const TOO_DEEP_SHARE: f64 = 0.9;
 
 #[derive(Clone, Debug)]
 pub struct Drill {
@@ -14,6 +16,7 @@ pub struct Drill {
     rate: f64,
     limit: f64,
     set_at: Millis,
+    heard_at: Millis,
     is_lifted: bool,
     /// When less first got in, and whether the next pulse has borne that out.
     bitten_at: Option<Millis>,
@@ -31,7 +34,16 @@ impl Drill {
             return Err(Some(least_cut));
         }
         let limit = rate * if cut > 0.0 { 1.0 - cut } else { HARMLESS_FACTOR };
-        Ok(Self { tuning, rate, limit, set_at: row.time, is_lifted: false, bitten_at: None, has_bitten: false })
+        Ok(Self {
+            tuning,
+            rate,
+            limit,
+            set_at: row.time,
+            heard_at: row.time,
+            is_lifted: false,
+            bitten_at: None,
+            has_bitten: false,
+        })
     }
 
     pub fn limit(&self) -> f64 {
@@ -45,12 +57,20 @@ impl Drill {
     }
 
     pub fn observe(&mut self, now: Millis, row: Option<&Row>) -> Vec<Move> {
-        let Some(row) = row.filter(|row| !row.stale) else { return vec![Move::End(Ending::DataLost)] };
-        let Some(pulse) = row.pulse.filter(|pulse| pulse.span.end > self.set_at) else { return Vec::new() };
+        let heard = row.filter(|row| !row.stale).and_then(|row| Some((row, row.pulse?)));
+        let Some((row, pulse)) = heard.filter(|(_, pulse)| pulse.span.end > self.set_at) else {
+            let is_lost = now - self.heard_at > self.tuning.paced(LASTING_TIME);
+            return is_lost.then_some(Move::End(Ending::DataLost)).into_iter().collect();
+        };
+        self.heard_at = now;
         let (is_a_cut, waited) = (self.limit < self.rate, now - self.set_at);
         // What a cut refuses may count as failures, so only a queue or a loss beyond it is the route's own.
         if pulse.is_jammed || (!is_a_cut && row.diagnosis.is_some()) {
             return vec![Move::End(Ending::FailedInTheDrill)];
+        }
+        let most_rate = pulse.admitted_rate + BEYOND_DOUBT_Z * (self.limit / pulse.seconds).sqrt();
+        if is_a_cut && !self.is_lifted && most_rate < TOO_DEEP_SHARE * self.limit {
+            return vec![Move::End(Ending::CutTooDeep { limit: self.limit, admitted_rate: pulse.admitted_rate })];
         }
         let is_lower = is_a_cut && pulse.admitted_rate < self.limit.midpoint(self.rate);
         self.has_bitten |= is_lower && self.bitten_at.is_some();

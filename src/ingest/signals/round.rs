@@ -32,6 +32,9 @@ const NOT_ITS_OWN: [&str; 12] = [
     "image",
 ];
 
+/// What tells series apart that are not of one pod, so that a query for them can be split too.
+const OBJECTS: [&str; 3] = ["endpointslice", "endpoint", "deployment"];
+
 /// A metric, and whether Prometheus has renamed its labels for clashing with its exporter's own.
 pub type Form = (String, bool);
 
@@ -199,7 +202,11 @@ impl Round {
                     metric: form.0,
                     matchers: matchers.chain(source.only.matchers()).collect(),
                     excluded: source.unless.matchers().collect(),
-                    route_labels: vec![named(NAMESPACE[0]), named(POD[0])],
+                    route_labels: [NAMESPACE[0], POD[0]]
+                        .map(named)
+                        .into_iter()
+                        .chain(OBJECTS.map(str::to_owned))
+                        .collect(),
                 })
             })
         };
