@@ -7,9 +7,12 @@ use super::yardstick::{FAILING_SHARE, LEARNABLE_SHARE, STANDING_MIN_SECONDS, Yar
 use crate::engine::window::Flow;
 use crate::stats::significance::BEYOND_DOUBT_Z;
 
-/// Clients that leave sooner than this many usual latencies are hanging up, not timing out.
-const HANG_UP_LATENCIES: f64 = 1.5;
-/// The same, as a share of a configured timeout.
+/// Clients that leave sooner than this many usual latencies are hanging up, not timing out. The more uneven the
+/// latency, the higher in this range.
+const HANG_UP_LATENCIES: (f64, f64) = (1.5, 8.0);
+/// Unless it is configured, no timeout is taken to be shorter.
+const LEAST_TIMEOUT_SECONDS: f64 = 0.05;
+/// They are also timing out once they wait this share of a configured timeout.
 const HANG_UP_TIMEOUT_SHARE: f64 = 0.5;
 /// Extra requests in flight are a backlog, not new streams, only if latency has risen this much as well.
 const BACKLOG_LATENCIES: f64 = 3.0;
@@ -47,7 +50,10 @@ pub fn aborts_are_timeouts(flow: &Flow, wait_seconds: Option<f64>, yardstick: &Y
     // With no baseline, the replies may be a storm's survivors, which come just inside the timeout.
     let may_be_storm = yardstick.usual_latency_seconds().is_none() && flow.abandoned >= LEARNABLE_SHARE * given;
     let latency = yardstick.usual_latency_seconds().or(flow.mean_latency_seconds());
-    let by_latency = latency.map(|latency| if may_be_storm { latency } else { HANG_UP_LATENCIES * latency });
+    // Behind a cache the mean is that of the hits. A client that waits at all sees E[X²] / E[X].
+    let seen_by_waiters = || 1.0 + yardstick.window.timeline.histograms.scv().unwrap_or(0.0);
+    let latencies = if may_be_storm { 1.0 } else { seen_by_waiters().clamp(HANG_UP_LATENCIES.0, HANG_UP_LATENCIES.1) };
+    let by_latency = latency.map(|latency| (latencies * latency).max(LEAST_TIMEOUT_SECONDS));
     let by_timeout = yardstick.timeout_seconds.map(|timeout| HANG_UP_TIMEOUT_SHARE * timeout);
     wait_seconds >= by_timeout.into_iter().chain(by_latency).reduce(f64::min).unwrap_or(0.0)
 }

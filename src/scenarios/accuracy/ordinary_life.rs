@@ -20,6 +20,7 @@ use crate::model::{Row, Sample, Selector, Series, Sink};
 use crate::scenarios::lab::{Lab, MINUTE, Rows, Spec, log_uniform};
 use crate::simulate::{Cache, Conditions, Law, Workers};
 use crate::stats::quantile;
+use crate::view::prose;
 
 const DAY_MINUTES: usize = 24 * 60;
 const DAY: i64 = 24 * 60 * MINUTE;
@@ -196,6 +197,16 @@ fn day(seed: u64, real: &[Vec<f64>]) -> Option<[Alarms; 2]> {
         seconds_jammed += i64::from(lab.route.queue.is_jammed());
         life.next_second(second, lab)
     });
+    for (track, rows) in all.iter().enumerate().filter(|_| seconds_jammed < MAX_SECONDS_JAMMED) {
+        let is_alarm = |row: &Row| !matches!(row.state, Healthy | Unknown);
+        let spells = rows.0.chunk_by(|a, b| is_alarm(a) == is_alarm(b)).filter(|spell| is_alarm(&spell[0]));
+        let is_counted = |spell: &&[Row]| {
+            spell.len() >= LONG_WARNING_STEPS || spell.iter().any(|row| row.state == SustainingFailure)
+        };
+        if let Some(worst) = spells.filter(is_counted).flatten().min_by_key(|row| row.state) {
+            println!("seed {seed}, {}: {} {}", TRACKS[track], worst.state.name(), prose::reasons(worst).join(" "));
+        }
+    }
     (seconds_jammed < MAX_SECONDS_JAMMED).then(|| all.each_ref().map(Alarms::in_rows))
 }
 
