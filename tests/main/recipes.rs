@@ -20,8 +20,9 @@ fn is_unlimited(address: SocketAddr, path: &str) -> bool {
 fn assert_switches(set: impl Fn(&str) -> Outcome, address: SocketAddr, refusal: u16, other_path: Option<&str>) {
     wait_until("the gateway", || is_unlimited(address, "/checkout"));
     set("10").success();
+    wait_until("the limit", || !is_unlimited(address, "/checkout"));
     // For a moment, a worker from before a reload may serve beside the new one.
-    wait_until("the limit", || (0..200).filter(|_| answers_ok(address, "/checkout")).count() < 20);
+    std::thread::sleep(std::time::Duration::from_secs(1));
     assert_limits(address, "/checkout", 10.0, refusal);
     assert!(other_path.is_none_or(|path| is_unlimited(address, path)));
     set("").success();

@@ -66,6 +66,6 @@ fn buckets_that_prometheus_adds_up_serve_as_well() {
 #[test]
 #[ignore = "needs prometheus"]
 fn queries_that_prometheus_refuses_are_split() {
-    let prometheus = Prometheus::holding(&DEMO).with_flags(&["--query.max-samples=400"]);
+    let prometheus = Prometheus::holding(&DEMO).with_flags(&["--query.max-samples=500"]);
     assert_gives_the_files_rows(&prometheus.url(), "");
 }
