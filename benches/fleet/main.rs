@@ -18,64 +18,81 @@ mod synthetic;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::process::Command;
+use std::time::Instant;
 
-use self::measure::{CONFIG, cpu_seconds, follow, median, megabytes, peaks, run_to_end};
-use self::model::{Fleet, Part, SCRAPE_MILLIS};
+use self::measure::{CONFIG, STEP, cpu_seconds, follow, median, megabytes, peaks, run_to_end};
+use self::model::{Fleet, Part};
 use self::support::process::separatrix;
-use self::support::prometheus::Prometheus;
+use self::support::prometheus::{Prometheus, SHIPPED_RULES};
 use self::support::remote_write::RemoteWriter;
 use self::support::scratch::Scratch;
 use self::support::time::unix_seconds;
 
 const MINUTE_MILLIS: i64 = 60_000;
-/// In which every route has its turn for a histogram.
+/// In which every route has its turn for signals, and a third of them for a histogram.
 const STEPS_PER_WINDOW: usize = 20;
 
-/// A real Prometheus that holds the fleet, and the CPU seconds a step of a daemon and of its queries there.
-fn watch(fleet: Fleet, now: i64, has_signals: bool) -> (Prometheus, [f64; 2]) {
+/// A real Prometheus that holds the fleet.
+fn filled(fleet: Fleet, now: i64, has_recorded: bool) -> Prometheus {
     let prometheus = Prometheus::empty().with_flags(&["--web.enable-remote-write-receiver"]);
-    // It reaches into the future, so that no time goes on taking samples in while queries are measured.
+    // It reaches into the future, so that no time goes on taking the fleet's samples in.
     let (start, end, mut writer) =
-        (now - 32 * MINUTE_MILLIS, now + 9 * MINUTE_MILLIS, RemoteWriter::new(prometheus.address));
+        (now - 32 * MINUTE_MILLIS, now + 12 * MINUTE_MILLIS, RemoteWriter::new(prometheus.address));
     for part in Part::all() {
         fleet.each_series(part, start, end, |labels, samples| writer.add(&part.metric(), labels, samples));
     }
-    pods::each_series(fleet.routes, start, end, |metric, labels, samples| writer.add(metric, labels, samples));
-    rules::record(fleet, start, end, &mut writer);
+    pods::each_series(
+        0..fleet.routes,
+        (start, end),
+        |_| true,
+        |metric, labels, samples| writer.add(metric, labels, samples),
+    );
+    if has_recorded {
+        rules::record(fleet, start, now, &mut writer);
+    }
     writer.flush();
-
-    let (server, scratch) = (prometheus.process.as_ref().unwrap(), Scratch::new());
-    let (daemon, seconds) = measure::start(&prometheus.url(), &format!("{CONFIG}signals: {has_signals}"), &scratch);
-    println!("1,000 routes on Prometheus, signals {has_signals}: first verdicts after {seconds:.1} s");
-    let before = [&daemon.process, server].map(cpu_seconds);
-    follow(&daemon, fleet.routes, STEPS_PER_WINDOW);
-    let used = |side: usize| (cpu_seconds([&daemon.process, server][side]) - before[side]) / STEPS_PER_WINDOW as f64;
-    let used = [used(0), used(1)];
-    assert_eq!(daemon.row("team-7/app-150").unwrap()["replicas"]["ready"] == 5.0, has_signals);
-    (prometheus, used)
+    prometheus
 }
 
-/// The daemon's CPU and its queries', with and without signals, against recording rules'.
+fn reconfigure(prometheus: &Prometheus, config: &str) {
+    prometheus.files.write("prometheus.yaml", config);
+    prometheus.process.as_ref().unwrap().signal("HUP");
+}
+
+/// All the CPU that the daemon uses or causes, against that of recording rules. Each has a Prometheus of its own, side
+/// by side, so that both meet the same machine.
 fn cpu() {
-    let (fleet, now, steps) = (Fleet::steady(1_000), 1000 * unix_seconds(), STEPS_PER_WINDOW as f64);
-    // Side by side, so that both meet the same machine.
-    let watchers = [false, true].map(|has_signals| std::thread::spawn(move || watch(fleet, now, has_signals)));
-    let [(_, [_, bare_queries]), (prometheus, [own, queries])] = watchers.map(|one| one.join().unwrap());
-    let added = 100.0 * (queries / bare_queries - 1.0);
-    println!("signals add {added:.0}% to the {bare_queries:.3} CPU seconds a step that its queries take without them");
+    let (fleet, now, scratch) = (Fleet::steady(1_000), 1000 * unix_seconds(), Scratch::new());
+    let filling = [false, true].map(|has_recorded| std::thread::spawn(move || filled(fleet, now, has_recorded)));
+    let [prometheus, rival] = filling.map(|one| one.join().unwrap());
+    let (daemon, seconds) = measure::start(&prometheus.url(), CONFIG, &scratch);
+    println!("1,000 routes on Prometheus: first verdicts after {seconds:.1} s");
+    let evaluating =
+        |file: &str| format!("global: {{evaluation_interval: 15s, scrape_interval: 15s}}\nrule_files: [{file:?}]\n");
+    let job =
+        format!("{{job_name: separatrix, honor_labels: true, static_configs: [{{targets: ['{}']}}]}}", daemon.address);
+    reconfigure(&prometheus, &format!("{}scrape_configs: [{job}]", evaluating(SHIPPED_RULES)));
+    reconfigure(&rival, &evaluating(&scratch.write("rules.json", rules::file())));
+    // The first scrape and evaluation make their series.
+    std::thread::sleep(2 * STEP);
 
     let server = prometheus.process.as_ref().unwrap();
-    let before = cpu_seconds(server);
-    for time in (0..STEPS_PER_WINDOW as i64).map(|step| (now + step * SCRAPE_MILLIS) / 1000) {
-        for rule in rules::expressions() {
-            // Counted, so that no result is encoded.
-            assert_eq!(prometheus.query_at(time as f64, &format!("count({rule})"))[0]["value"][1], "1000", "{rule}");
-        }
-    }
-    let rules = (cpu_seconds(server) - before) / steps;
+    let processes = [&daemon.process, server, rival.process.as_ref().unwrap()];
+    let (before, started) = (processes.map(cpu_seconds), Instant::now());
+    follow(&daemon, fleet.routes, STEPS_PER_WINDOW);
+    let steps = started.elapsed().div_duration_f64(STEP);
+    let [own, caused, rules] = [0, 1, 2].map(|side| (cpu_seconds(processes[side]) - before[side]) / steps);
+    let count = |store: &Prometheus, series: &str| {
+        store.query(&format!("count(last_over_time({series}[30s]))"))[0]["value"][1].clone()
+    };
+    rules::NAMES.iter().for_each(|name| assert_eq!(count(&rival, name), "1000", "{name}"));
+    assert_eq!(
+        [count(&prometheus, "separatrix_route_utilization"), count(&prometheus, "gateway_state:separatrix_worst:is")],
+        ["1000", "1"]
+    );
     println!(
-        "CPU seconds a step: daemon {own:.3}, its queries {queries:.3}, rules {rules:.3}: {:.2} of the rules'",
-        (own + queries) / rules
+        "CPU seconds a step: daemon {own:.3}, its queries, scrapes and rules {caused:.3}, recording rules {rules:.3}: {:.2} of theirs",
+        (own + caused) / rules
     );
 
     let before = cpu_seconds(server);

@@ -8,7 +8,7 @@ use crate::support::http::answers_ok;
 use crate::support::process::{Process, separatrix};
 use crate::support::scratch::Scratch;
 
-/// Every route has the three settings, which is the dearest case: a timeout takes a bucket at every step.
+/// Every route has the three settings.
 pub const CONFIG: &str = "routes: [{workers: 16, client_timeout: 1s, client_attempts: 4}]\n";
 pub const STEP: Duration = Duration::from_secs(15);
 
@@ -61,6 +61,11 @@ pub fn follow(daemon: &Daemon, routes: usize, steps: usize) -> f64 {
             daemon.process.stderr()
         );
         assert_eq!(page.matches("\nseparatrix_route_service_scv{").count(), routes, "every route has its histogram");
+        assert_eq!(
+            daemon.page("/api/v1/route?route=team-7/app-150").matches(r#""ready":5"#).count(),
+            1,
+            "signals are read"
+        );
         value("separatrix_engine_duration_seconds")
     };
     median((0..steps).map(step).collect())

@@ -91,13 +91,17 @@ impl Fleet {
     }
 }
 
+pub fn namespace(route: usize) -> String {
+    format!("team-{}", route / 20)
+}
+
 /// All but the pod's.
 pub fn route_labels(route: usize, status: &str, part: Part) -> Labels {
     let mut labels = vec![
         ("controller_class", "k8s.io/ingress-nginx".to_owned()),
         ("ingress", format!("app-{route}")),
         ("job", "ingress-nginx".to_owned()),
-        ("namespace", format!("team-{}", route / 20)),
+        ("namespace", namespace(route)),
         ("service", format!("app-{route}")),
         ("status", status.to_owned()),
     ];

@@ -1,27 +1,44 @@
 //! What a cluster's exporters say of the fleet's workloads: five pods a route, scraped every 30 s.
 
-use crate::model::Labels;
+use crate::model::{Labels, namespace};
 
 const PODS: usize = 5;
 const SCRAPE_MILLIS: i64 = 30_000;
 
-/// Every series with samples after `start` and up to `end`, both in Unix milliseconds.
-pub fn each_series(routes: usize, start: i64, end: i64, mut take: impl FnMut(&str, &Labels, &[(i64, f64)])) {
-    for route in 0..routes {
+/// When the counters started.
+const BIRTH_MILLIS: i64 = 1_700_000_000_000;
+
+/// Every series of the wanted metrics and routes with samples in `span`, which is in Unix milliseconds.
+pub fn each_series(
+    routes: impl Iterator<Item = usize>,
+    (start, end): (i64, i64),
+    is_wanted: impl Fn(&str) -> bool,
+    mut take: impl FnMut(&str, &Labels, &[(i64, f64)]),
+) {
+    for route in routes {
         let app = format!("app-{route}");
         // A level, and a rise for each second.
         let mut put = |metric: &str, own: &[(&'static str, &str)], level: f64, rate: f64| {
+            if !is_wanted(metric) {
+                return;
+            }
             let mut labels: Labels = own.iter().map(|&(name, value)| (name, value.to_owned())).collect();
-            labels.push(("namespace", format!("team-{}", route / 20)));
+            labels.push(("namespace", namespace(route)));
             labels.sort();
             let times = (start / SCRAPE_MILLIS + 1..=end / SCRAPE_MILLIS).map(|scrape| scrape * SCRAPE_MILLIS);
-            let samples: Vec<_> = times.map(|time| (time, level + rate * (time - start) as f64 / 1e3)).collect();
+            let samples: Vec<_> = times.map(|time| (time, level + rate * (time - BIRTH_MILLIS) as f64 / 1e3)).collect();
             take(metric, &labels, &samples);
         };
         let state = [("job", "kube-state-metrics"), ("instance", "10.9.0.1:8080")];
         for metric in ["spec_replicas", "status_replicas", "status_replicas_ready", "status_replicas_updated"] {
             put(&format!("kube_deployment_{metric}"), &[state[0], state[1], ("deployment", &app)], PODS as f64, 0.0);
         }
+        put(
+            "kube_service_labels",
+            &[state[0], state[1], ("service", &app), ("label_team", &namespace(route))],
+            1.0,
+            0.0,
+        );
         for number in 0..PODS {
             let (set, slice) = (format!("{app}-7d9c5b6f4d"), format!("{app}-x7k2p"));
             let (name, ip) = (format!("{set}-p{number}q8z"), format!("10.{}.{}.{number}", route / 250, route % 250));

@@ -2,15 +2,27 @@
 //!
 //! Each raw series is read as few times as it can be, and later rules build on what earlier ones have recorded.
 
+use serde_json::json;
+
 use crate::model::{Fleet, LATENCY, SCRAPE_MILLIS};
 use crate::support::remote_write::RemoteWriter;
 
 const BY: &str = "controller_class, namespace, service";
-/// Those that later rules read.
-const RECORDED: [&str; 4] = ["route:rate", "route:irate", "route:latency", "route:latency:product"];
+/// The name under which each of [`expressions`] is recorded.
+pub const NAMES: [&str; 9] = [
+    "route:rate",
+    "route:errors",
+    "route:latency:mean",
+    "route:latency:p99",
+    "route:irate",
+    "route:latency",
+    "route:dispersion",
+    "route:latency:product",
+    "route:latency:autocorrelation",
+];
 
 /// Dispersion and the latency's swings need values of single scrapes, which `irate` gives.
-pub fn expressions() -> [String; 9] {
+fn expressions() -> [String; 9] {
     let sum = |inner: String| format!("sum by ({BY}) ({inner})");
     [
         sum(format!("rate({LATENCY}_count[5m])")),
@@ -27,13 +39,18 @@ pub fn expressions() -> [String; 9] {
     ]
 }
 
-/// Writes what the rules would have recorded, since storing is not to be counted.
+pub fn file() -> String {
+    let rules = NAMES.into_iter().zip(expressions()).map(|(record, expr)| json!({"record": record, "expr": expr}));
+    json!({"groups": [{"name": "routes", "rules": rules.collect::<Vec<_>>()}]}).to_string()
+}
+
+/// Writes what the rules would have recorded so far, since some look back.
 pub fn record(fleet: Fleet, start: i64, end: i64, writer: &mut RemoteWriter) {
     let times = (start..end).step_by(SCRAPE_MILLIS as usize);
     let samples: Vec<_> = times.map(|time| (time, 1.0 + (time % 7) as f64 / 7.0)).collect();
     for route in 0..fleet.routes {
         let mut labels = crate::model::route_labels(route, "", crate::model::Part::Count);
         labels.retain(|(name, _)| BY.contains(name));
-        RECORDED.iter().for_each(|name| writer.add(name, &labels, &samples));
+        NAMES.iter().for_each(|name| writer.add(name, &labels, &samples));
     }
 }

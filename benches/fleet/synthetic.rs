@@ -1,10 +1,14 @@
 //! A stand-in for a store that holds more than this machine could: it works out each answer when asked.
 
+use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::io::{BufWriter, Write};
 
-use crate::model::{BUCKETS, Fleet, Labels, MEAN_LATENCY_SECONDS, Part, STATUSES, route_labels};
+use crate::model::{BUCKETS, Fleet, Labels, MEAN_LATENCY_SECONDS, Part, STATUSES, namespace, route_labels};
+use crate::pods;
 use crate::support::http::{Request, Server, free_address};
+
+const EXPORTERS: [&str; 3] = ["kube_", "container_cpu_", "hikaricp_connections_"];
 
 pub fn serve(fleet: Fleet) -> Server {
     Server::start_parallel(free_address(), move |request| {
@@ -40,6 +44,17 @@ fn answer(fleet: Fleet, request: &Request, mut give: impl FnMut(&Labels, &[(i64,
         _ => true,
     };
     let end = millis("time").or(millis("end"))?;
+    if EXPORTERS.iter().any(|prefix| metric.starts_with(prefix)) && !query.contains("exported_") {
+        let namespaces: Option<HashSet<_>> = values("namespace").map(HashSet::from_iter);
+        let routes =
+            (0..fleet.routes).filter(|&route| namespaces.as_ref().is_none_or(|all| all.contains(&*namespace(route))));
+        pods::each_series(
+            routes,
+            (end - length, end),
+            |name| name == metric,
+            |_, labels, samples| give(labels, samples),
+        );
+    }
     for part in Part::all().filter(|part| part.metric() == metric).filter(is_asked) {
         if !query.starts_with("sum by") {
             fleet.each_series(part, end - length, end, &mut give);

@@ -44,8 +44,8 @@ pub async fn run(args: Args) -> Result<(), Failure> {
     let source = args.source.choose(&config)?;
     let reloader = Some(Reloader {
         path: settings.path.clone(),
-        load: Box::new(move || {
-            let config = settings.load().map_err(|error| error.to_string())?;
+        load: Box::new(move |running| {
+            let config = settings.load(&running.teams).map_err(|error| error.to_string())?;
             args.source.choose(&config).map_err(|failure| failure.to_string())?;
             Ok(config)
         }),

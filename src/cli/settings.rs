@@ -6,7 +6,7 @@ use clap::ValueHint;
 
 use super::failure::Failure;
 use super::logging;
-use crate::config::{Config, ConfigError, Files, Layer};
+use crate::config::{Config, ConfigError, Files, Layer, Surroundings, Team};
 use crate::source::Prometheus;
 
 /// The layer for a flag that was given.
@@ -39,19 +39,22 @@ impl Settings {
         Self { base: Some(base), ..self }
     }
 
-    pub fn load(&self) -> Result<Config, ConfigError> {
+    /// A team whose files are broken keeps the rules that it has in `teams`.
+    pub fn load(&self, teams: &[Team]) -> Result<Config, ConfigError> {
         let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
         let files = self.path.as_deref().map(Files::read).transpose()?.unwrap_or_default();
         let variables = Layer::variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
         let written = Layer::files(&files)?.into_iter().map(|layer| layer.without_route_key(self.ignored_route_key));
         let layers = self.base.clone().into_iter().chain(written).chain(variables).chain(self.flags.clone());
-        Ok(Config { files, ..Config::from_layers(layers.collect())? })
+        let around = Surroundings { path: self.path.as_deref(), teams, ignored_route_key: self.ignored_route_key };
+        Ok(Config { files, ..Config::read(layers.collect(), around)? })
     }
 
     /// Loads the configuration, and starts logging as it says.
     pub fn start(&self) -> Result<Config, ConfigError> {
-        let config = self.load().inspect(logging::configure)?;
+        let config = self.load(&[]).inspect(logging::configure)?;
         config.files.empty().for_each(|path| tracing::warn!("{} is empty, and sets nothing", path.display()));
+        config.teams.iter().filter_map(Team::complaint).for_each(|complaint| tracing::warn!("{complaint}"));
         Ok(config)
     }
 }

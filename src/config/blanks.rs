@@ -7,8 +7,11 @@ use config::{Value, ValueKind};
 use super::yaml::is_blank;
 
 /// Each key, in which `*` stands for any key or item, and what would follow if it were taken as not set.
-const NEEDING_A_VALUE: [(&str, &str); 12] = [
+const NEEDING_A_VALUE: [(&str, &str); 15] = [
     ("routes.*.match.*", "the rule would apply to every route"),
+    ("routes.*.match.labels.*", "the rule would apply to the routes that lack it"),
+    ("teams.*.match.*", "the team would have others' routes"),
+    ("teams.*.match.*.*", "the team would have others' routes"),
     ("web", "anyone could reach the listener"),
     ("web.*", "the listener would go without it"),
     ("web.tls_server_config.*", "the listener would go without it"),

@@ -27,6 +27,12 @@ impl fmt::Debug for Files {
 impl Files {
     /// A file, or the YAML files in a folder, as they all were at one time.
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        let none = || ConfigError::new(path.display(), "expected a folder with .yaml or .yml files in it, found none");
+        Some(Self::read_any(path)?).filter(|files| !files.0.is_empty()).ok_or_else(none)
+    }
+
+    /// The same, but the folder may have none.
+    pub fn read_any(path: &Path) -> Result<Self, ConfigError> {
         let before = stamps(path);
         let texts = paths(path)?.into_iter().map(|path| read_text(&path).map(|text| (path, text)));
         let files = texts.collect::<Result<_, _>>().map(Self)?;
@@ -34,6 +40,10 @@ impl Files {
             true => Ok(files),
             false => Err(ConfigError::new(path.display(), "changed while it was being read")),
         }
+    }
+
+    pub fn are_several(&self) -> bool {
+        self.0.len() > 1
     }
 
     /// Those with nothing at all in them. They are valid, but seldom meant.
@@ -81,9 +91,6 @@ fn paths(path: &Path) -> Result<Vec<PathBuf>, ConfigError> {
         !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"))
     });
     paths.sort();
-    if paths.is_empty() {
-        return Err(ConfigError::new(path.display(), "expected a folder with .yaml or .yml files in it, found none"));
-    }
     Ok(paths)
 }
 

@@ -136,12 +136,11 @@ pub fn deserialize<'a, T: DeserializeOwned>(
         .map_err(|error| ConfigError::at_key(origin_of(&error.path().to_string()), error))
 }
 
-/// Lays `over` on `base`. Tables merge key by key, the lists of rules add up, and anything else is replaced.
+/// Lays `over` on `base`. Tables merge key by key, the lists of `service_times` add up, and anything else is replaced.
 pub fn merge(base: &mut Value, over: Value) {
-    const ADDITIVE: [&str; 2] = ["routes", "service_times"];
     let (ValueKind::Table(table), ValueKind::Table(_)) = (&mut base.kind, &over.kind) else { return *base = over };
     for (key, value) in over.into_table().unwrap_or_default() {
-        let is_additive = ADDITIVE.contains(&key.as_str());
+        let is_additive = key == "service_times";
         let slot = table.entry(key).or_default();
         match (&mut slot.kind, &value.kind) {
             (ValueKind::Array(earlier), ValueKind::Array(later)) if is_additive => {

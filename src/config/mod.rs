@@ -5,7 +5,9 @@ mod error;
 pub mod files;
 mod layers;
 mod question;
+mod rules;
 mod schema;
+mod teams;
 #[cfg(test)]
 mod tests;
 mod yaml;
@@ -17,10 +19,12 @@ pub use self::error::ConfigError;
 pub use self::files::Files;
 pub use self::layers::Layer;
 pub use self::question::Question;
+use self::rules::{Rules, parse_layer};
 use self::schema::Schema;
 pub use self::schema::{LogFormat, Web};
+pub use self::teams::{Surroundings, Team};
 use crate::engine::Tuning;
-use crate::ingest::{BUILT_IN, BUILT_IN_EXPORTERS, Catalog, Exporters, Preset};
+use crate::ingest::{BUILT_IN, BUILT_IN_EXPORTERS, Catalog, Exporters, LabelName, Preset};
 use crate::logs::LogOptions;
 use crate::model::time::{HOUR, MINUTE, Period, SECOND, seconds};
 use crate::model::words::duration;
@@ -63,6 +67,7 @@ pub struct Config {
     pub alerting: Alerting,
     /// Where each of the catalog's rules was written.
     pub rule_origins: Vec<String>,
+    pub teams: Vec<Team>,
     pub tuning: Tuning,
     pub reach: Reach,
     pub catalog: Arc<Catalog>,
@@ -81,8 +86,13 @@ pub struct Config {
 }
 
 impl Config {
+    #[cfg(test)]
+    pub fn from_layers(layers: Vec<Layer>) -> Result<Self, ConfigError> {
+        Self::read(layers, Surroundings::default())
+    }
+
     /// Later layers win.
-    pub fn from_layers(mut layers: Vec<Layer>) -> Result<Self, ConfigError> {
+    pub fn read(mut layers: Vec<Layer>, around: Surroundings<'_>) -> Result<Self, ConfigError> {
         let mut tree = config::Value::default();
         for (name, yaml) in BUILT_IN {
             let preset = Layer::yaml(name, yaml)?.tree;
@@ -90,28 +100,22 @@ impl Config {
         }
         let exporters = Layer::yaml("exporters", BUILT_IN_EXPORTERS)?.tree;
         layers::merge(&mut tree, Layer::setting("exporters", "exporters", exporters.kind).tree);
-        // Each is parsed alone first, so that a mistake is blamed on the layer that has it.
-        let mut rule_origins = Vec::new();
+        let mut rules = Rules::default();
         for layer in &mut layers {
-            if let Some((key, fault)) = blanks::find(&layer.tree) {
-                return Err(ConfigError::new(format!("{}: {key}", layer.origin), fault));
-            }
-            layer.drop_empty_sections();
-            for (index, rule) in parse(layer)?.routes.iter().enumerate() {
-                let origin = format!("{}: routes[{index}]", layer.origin);
-                rule.check().map_err(|fault| ConfigError::new(&origin, fault))?;
-                rule_origins.push(origin);
-            }
+            let Schema { routes, .. } = parse_layer(layer)?;
+            rules.append(Rules::of(routes, layer)?);
             layers::merge(&mut tree, layer.tree.clone());
         }
         let blame = |key: &str| {
             let sets = |layer: &&Layer| layer.get(key).is_some();
             format!("{}: {key}", layers.iter().rfind(sets).map_or("the default", |layer| &layer.origin))
         };
-        Self::resolve(parse(&Layer { origin: "the configuration".to_owned(), tree })?, rule_origins, blame)
+        let schema: Schema = layers::deserialize(tree, |_| "the configuration")?;
+        let (rules, teams) = teams::read(&schema.teams, rules, around, blame)?;
+        Ok(Self { teams, ..Self::resolve(schema, rules, blame)? })
     }
 
-    fn resolve(schema: Schema, rule_origins: Vec<String>, blame: impl Fn(&str) -> String) -> Result<Self, ConfigError> {
+    fn resolve(schema: Schema, rules: Rules, blame: impl Fn(&str) -> String) -> Result<Self, ConfigError> {
         let within = |key: &str, given: Option<Period>, default: Millis, least: Millis, most: Millis| {
             let value = given.map_or(default.max(least).min(most), |period| period.0);
             let [least_text, most_text, found] = [least, most, value].map(|millis| duration(seconds(millis)));
@@ -160,16 +164,15 @@ impl Config {
             exporters.extend(schema.signals.unwrap_or(true).then_some(exporter));
         }
         let scope_label = schema.scope_label.unwrap_or_else(|| "cluster".to_owned());
-        let catalog =
-            Catalog::new(gateways, schema.service_times, schema.routes, scope_label, schema.pass_labels.to_vec()).with(
-                schema.prometheus.replica_labels.to_vec(),
-                schema.limits,
-                Exporters::new(exporters),
-            );
+        let owning =
+            schema.kubernetes_labels.map_or(vec![LabelName(LabelName::TEAM.to_owned())], |names| names.to_vec());
+        let catalog = Catalog::new(gateways, schema.service_times, rules.all, scope_label, schema.pass_labels.to_vec())
+            .with(schema.prometheus.replica_labels.to_vec(), schema.limits)
+            .behind(Exporters::new(exporters), owning);
         let listen = schema.listen.map_or((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), |listen| listen.0);
         let (external_url, path_prefix) = match schema.external_url {
             Some(url) => (url.text, url.path),
-            None => (format!("http://localhost:{}", listen.port()), String::new()),
+            None => (own_url(listen, &schema.web), String::new()),
         };
         let alerting = Alerting {
             urls: schema.alertmanager.urls.as_deref().unwrap_or_default().to_vec(),
@@ -188,7 +191,8 @@ impl Config {
             shard: schema.shard,
             export: schema.export,
             alerting,
-            rule_origins,
+            rule_origins: rules.origins,
+            teams: Vec::new(),
             log_level: schema.log_level.map_or(tracing::Level::INFO, |level| level.0),
             tuning,
             reach,
@@ -225,8 +229,13 @@ impl Config {
     }
 }
 
-fn parse(layer: &Layer) -> Result<Schema, ConfigError> {
-    layers::deserialize(layer.tree.clone(), |_| &layer.origin)
+/// Where the listener answers, as far as it knows.
+fn own_url(listen: SocketAddr, web: &Web) -> String {
+    let scheme = if web.tls_server_config.is_some() { "https" } else { "http" };
+    match listen.ip() == Ipv4Addr::LOCALHOST || listen.ip().is_unspecified() {
+        true => format!("{scheme}://localhost:{}", listen.port()),
+        false => format!("{scheme}://{listen}"),
+    }
 }
 
 fn is_built_in(name: &str) -> bool {

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use serde::Deserialize;
 
+use super::teams::Binding;
 use crate::ingest::{Exporter, LabelName, Limits, List, Preset, RouteRule, ServiceTime};
 use crate::logs::LogOptions;
 use crate::model::Shard;
@@ -40,6 +41,8 @@ pub struct Schema {
     pub logs: LogOptions,
     pub scope_label: Option<String>,
     pub pass_labels: List<LabelName>,
+    pub kubernetes_labels: Option<List<LabelName>>,
+    pub teams: BTreeMap<String, Binding>,
     pub gateways: BTreeMap<String, Preset>,
     pub signals: Option<bool>,
     pub exporters: BTreeMap<String, Exporter>,

@@ -1,3 +1,5 @@
+mod teams;
+
 use std::path::Path;
 
 use super::*;

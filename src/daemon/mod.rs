@@ -16,7 +16,6 @@ mod status;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
 
@@ -33,7 +32,6 @@ use self::status::Status;
 use crate::config::Config;
 use crate::model::Snapshot;
 use crate::notify::{self, Ledger, Mailroom, Outbox};
-use crate::view::metrics::Health;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DaemonError {
@@ -54,17 +52,15 @@ pub async fn run(
 ) -> Result<(), DaemonError> {
     access::check(&config.web).map_err(DaemonError::Web)?;
     let stop = signals::stop()?;
+    let (listen, scheme) = (config.listen, if config.web.tls_server_config.is_some() { "https" } else { "http" });
+    let (status, watched) = watch::channel(Status::new(config, feed.stale_after()));
     let (reloads, requests) = mpsc::channel(reload::QUEUED_REQUESTS);
     if let Some(reloader) = &reloader {
-        reloader.watch(reloads.clone())?;
+        reloader.watch(reloads.clone(), watched.clone())?;
     }
-    let socket = listener::bind(config.listen).await.map_err(|error| DaemonError::Listen(config.listen, error))?;
-    let scheme = if config.web.tls_server_config.is_some() { "https" } else { "http" };
+    let socket = listener::bind(listen).await.map_err(|error| DaemonError::Listen(listen, error))?;
     tracing::info!("listening on {scheme}://{}", socket.local_addr()?);
 
-    let health = Health { configured_at: now(), shard: config.shard, ..Health::default() };
-    let (status, watched) =
-        watch::channel(Status { snapshot: None, health, config: Arc::new(config), stale_after: feed.stale_after() });
     let (outbox, to_post) = watch::channel(Outbox::default());
     let (to_ledger, heard) = mpsc::unbounded_channel();
     let shared = Shared::new(watched.clone(), reloads);

@@ -10,6 +10,7 @@ use super::clock::now;
 use super::feeds::Feed;
 use super::reload::{Reloader, Request};
 use super::status::Status;
+use crate::config::Team;
 use crate::model::Snapshot;
 use crate::model::time::{floor_to, to_duration};
 use crate::model::words::printable;
@@ -88,7 +89,10 @@ impl<F: Feed> Poller<F> {
             health.unreadable_lines = self.feed.unreadable_lines();
             (health.workload, health.clock_offset) = (self.feed.workload(), self.feed.clock_offset());
             health.error = error;
-            status.snapshot = latest.map(Arc::new).or(status.snapshot.take());
+            if let Some(snapshot) = latest {
+                status.alarms = Arc::new(self.ledger.alarms(&snapshot, &status.config.alerting));
+                status.snapshot = Some(Arc::new(snapshot));
+            }
         });
     }
 
@@ -99,6 +103,7 @@ impl<F: Feed> Poller<F> {
         let condition = Condition {
             error,
             shard: status.config.shard,
+            set_aside: status.health.set_aside().collect(),
             sees_fleet: self.feed.sees_fleet(),
             limits_reached: reached.map(|(limit, _)| *limit).collect(),
         };
@@ -125,10 +130,8 @@ impl<F: Feed> Poller<F> {
                     tracing::warn!("alertmanager.urls is empty now, so this daemon posts no more alerts");
                 }
                 self.ledger.retain(|profile| config.catalog.revise(profile).is_some());
-                self.status.send_modify(|status| {
-                    (status.config, status.stale_after) = (Arc::new(config), self.feed.stale_after());
-                    (status.health.configured_at, status.health.reload_error) = (now(), None);
-                });
+                config.teams.iter().filter_map(Team::complaint).for_each(|complaint| tracing::warn!("{complaint}"));
+                self.status.send_modify(|status| status.reconfigure(config, self.feed.stale_after()));
                 tracing::info!("reloaded the configuration");
                 Ok(())
             }

@@ -4,8 +4,9 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
+use super::status::Status;
 use super::{access, signals};
 use crate::config::Config;
 use crate::config::files::{is_stream, stamps};
@@ -18,24 +19,31 @@ pub const QUEUED_REQUESTS: usize = 1;
 /// With somewhere to send the outcome, if anyone waits for it.
 pub type Request = Option<oneshot::Sender<Result<(), String>>>;
 
+/// Given the configuration that is running.
+type Load = Box<dyn Fn(&Config) -> Result<Config, String>>;
+
 pub struct Reloader {
     /// The file or folder that `load` reads.
     pub path: Option<PathBuf>,
-    pub load: Box<dyn Fn() -> Result<Config, String>>,
+    pub load: Load,
     pub on_success: fn(&Config),
 }
 
 impl Reloader {
-    pub(super) fn watch(&self, requests: mpsc::Sender<Request>) -> io::Result<()> {
+    pub(super) fn watch(&self, requests: mpsc::Sender<Request>, status: watch::Receiver<Status>) -> io::Result<()> {
         let ask = move || drop(requests.try_send(None));
         signals::on_hang_up(ask.clone())?;
         let Some(path) = self.path.clone().filter(|path| !is_stream(path)) else { return Ok(()) };
-        let (mut read, mut seen) = (stamps(&path), stamps(&path));
+        let look = move || {
+            let config = status.borrow().config.clone();
+            config.teams.iter().map(|team| &team.path).chain([&path]).flat_map(|path| stamps(path)).collect::<Vec<_>>()
+        };
+        let (mut read, mut seen) = (look(), look());
         // A thread, because a look at a network file system may block.
         std::thread::Builder::new().name("config watcher".to_owned()).spawn(move || {
             loop {
                 std::thread::sleep(LOOK_INTERVAL);
-                let before = std::mem::replace(&mut seen, stamps(&path));
+                let before = std::mem::replace(&mut seen, look());
                 if seen == before && seen != read {
                     read = before;
                     ask();
@@ -50,7 +58,7 @@ impl Reloader {
         if let Some(path) = self.path.as_deref().filter(|path| is_stream(path)) {
             return Err(format!("{} is a pipe or a device, which cannot be read twice", path.display()));
         }
-        let config = (self.load)()?;
+        let config = (self.load)(running)?;
         config.files.check_whole(&running.files).map_err(|error| error.to_string())?;
         if let Some(protection) = access::lost_protection(&running.web, &config.web) {
             return Err(format!(

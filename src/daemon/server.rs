@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use axum::extract::{RawQuery, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use tokio::sync::{Mutex, Semaphore, mpsc, oneshot, watch};
@@ -70,6 +70,7 @@ pub fn router(shared: Shared) -> Router {
             get((StatusCode::NOT_FOUND, "this address leads to another shard; open that one's own\n")),
         )
         .route("/runbooks", get(async || html(page::runbooks())))
+        .route("/runbooks/", get(Redirect::permanent("../runbooks")))
         .route("/metrics", get(metrics))
         .route("/api/v1/verdicts", get(verdicts))
         .route("/api/v1/route", get(route))
@@ -78,6 +79,7 @@ pub fn router(shared: Shared) -> Router {
         // Probes carry no credentials.
         .route("/-/healthy", get("healthy\n"))
         .route("/-/ready", get(ready))
+        .fallback((StatusCode::NOT_FOUND, "no such page; there are /, /runbooks, /metrics and /api/v1/verdicts\n"))
         .with_state(shared.clone());
     // A layer runs after its own router has chosen, so this one needs a router of its own.
     Router::new().fallback_service(routes).layer(middleware::map_request_with_state(shared, without_prefix))
@@ -144,7 +146,8 @@ async fn metrics(State(shared): State<Shared>) -> Result<Response, StatusCode> {
         None => spawn_blocking(move || {
             let (mut packer, config) = (Packer::default(), &status.config);
             let snapshot = status.current(now).unwrap_or_default();
-            metrics::write_verdicts(&mut packer, snapshot, config.export.clone(), config.shard).ok()?;
+            metrics::write_verdicts(&mut packer, snapshot, status.alarms.clone(), config.export.clone(), config.shard)
+                .ok()?;
             Some(kept.insert((version, packer.finish().ok()?)).1.clone())
         })
         .await
@@ -209,16 +212,12 @@ fn source_flags(config: &Config) -> String {
 
 async fn page(State(shared): State<Shared>, RawQuery(query): RawQuery) -> Response {
     let make = |shared: &Shared| {
-        // Links gather parameters of others' making on their way.
-        let ((filter, _), status) = (Filter::parse(&query.unwrap_or_default()), shared.status());
-        let (health, step, now) = (&status.health, status.config.tuning.step, status.now());
-        let snapshot = status.current(now).unwrap_or_default();
-        let (trails, external_url) = (&shared.trails(), &*status.config.alerting.external_url);
-        let source_flags = &source_flags(&status.config);
-        Ok(html(page::render(
-            &Scene { snapshot: &snapshot, trails, health, external_url, source_flags, step, now },
-            &filter,
-        )))
+        let status = shared.status();
+        let (health, step) = (&status.health, status.config.tuning.step);
+        let snapshot = status.current(status.now()).unwrap_or_default();
+        let (trails, source_flags) = (&shared.trails(), &source_flags(&status.config));
+        let scene = Scene { snapshot: &snapshot, trails, health, source_flags, step };
+        Ok(html(page::render(&scene, &query.unwrap_or_default())))
     };
     shared.render(make).await
 }

@@ -8,6 +8,27 @@ use crate::model::{Row, Snapshot, Workers};
 use crate::view::evidence::describe;
 
 pub fn examine(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
+    ownership(config).chain(matching(config, survey, snapshot)).collect()
+}
+
+/// The teams' files that are set aside, and the rules in a shared folder that reach everyone's routes.
+fn ownership(config: &Config) -> impl Iterator<Item = Check> {
+    let broken = config.teams.iter().filter_map(|team| {
+        Some(Check::new(
+            Level::Fail,
+            format!("Team {}'s configuration is set aside: {}", team.name, team.fault.as_ref()?),
+        ))
+    });
+    let rules = config.catalog.rules().iter().zip(&config.rule_origins);
+    let sweeping =
+        rules.filter(|(rule, _)| config.files.are_several() && rule.claims_every_route()).map(|(_, origin)| {
+            Check::new(Level::Warn, format!("{origin} has no `match`, so it relabels or ignores every route."))
+                .fixed_by("If the file is one team's, bind it to that team's namespaces under `teams`.")
+        });
+    broken.chain(sweeping)
+}
+
+fn matching(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
     let routes: Vec<&Sighting> = survey.0.values().collect();
     let rules = config.catalog.rules();
     // With no routes at all, every rule would only repeat that.

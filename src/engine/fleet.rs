@@ -30,6 +30,13 @@ impl Engine {
         self.routes.retain(|_, route| revise(&route.profile).map(|profile| route.revise(profile)).is_some());
     }
 
+    /// The same for one route.
+    pub fn revise(&mut self, profile: &RouteProfile) {
+        if let Some(route) = self.routes.get_mut(&profile.id) {
+            route.revise(profile.clone());
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.routes.is_empty()
     }
@@ -101,12 +108,12 @@ impl Engine {
     /// The routes in trouble, whose signals are wanted scrape by scrape. For the others, one span every five minutes
     /// will do.
     pub fn wants_close_signals(&self) -> impl Iterator<Item = &RouteId> {
-        let is_troubled = |route: &Route| {
-            route.memory.is_failing()
-                || route.warning.stands()
-                || route.timeline.ticks.back().is_some_and(|tick| tick.failing || !tick.calm)
-        };
-        self.routes.iter().filter(move |(_, route)| is_troubled(route)).map(|(id, _)| id)
+        self.routes.iter().filter(|(_, route)| route.is_troubled()).map(|(id, _)| id)
+    }
+
+    /// The routes that may have late replies, or a queue that is changing shape. The others' buckets say nothing new.
+    pub fn wants_buckets(&self) -> impl Iterator<Item = &RouteId> {
+        self.routes.iter().filter(|(_, route)| route.is_troubled() || route.is_slow()).map(|(id, _)| id)
     }
 
     pub fn forget(&mut self, id: &RouteId) {

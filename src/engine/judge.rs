@@ -5,7 +5,7 @@ use super::diagnose::{Case, Weighing};
 use super::figures;
 use super::incident::{Stage, Verdict};
 use super::learn::Scene;
-use super::margin::{self, Signs, Warning};
+use super::margin::{self, Signal, Signs, Warning};
 use super::measure::Measured;
 use super::memory::Memory;
 use super::remedy::{Limit, RecoveryPlan};
@@ -16,6 +16,9 @@ use super::vitals::Watch;
 use super::window::{Requests, Split, Window};
 use crate::model::evidence::{NoCapacity, NoVerdict};
 use crate::model::{Advice, Backend, Estimate, Evidence, Figure, Figures, Mechanism, Millis, Row, State};
+
+/// A route that serves no more than this share is down. Health checks and cached replies may still pass.
+const DOWN_SHARE: f64 = 0.05;
 
 pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tuning: &Tuning) -> Row {
     let Measured { reading, has_new_data, pulse, details, .. } = measured;
@@ -36,14 +39,17 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
             let beliefs = memory.beliefs.weigh(window, reading, pool, &memory.learned, limits, course);
             bottleneck = beliefs.pool.bottleneck;
             let step = Step { window, reading, beliefs: &beliefs, requests: requests.as_ref(), has_new_data };
-            let (mut verdict, advice) = match step.failure(memory, limit, &mut figures) {
-                Some(failure) => failure,
-                None => (step.margin(memory, warning, &mut figures), None),
+            let (mut verdict, advice, signal) = match step.failure(memory, limit, &mut figures) {
+                Some((verdict, advice)) => (verdict, advice, None),
+                None => {
+                    let (verdict, signal) = step.margin(memory, warning, &mut figures);
+                    (verdict, None, signal)
+                }
             };
             if matches!(verdict.state, State::SustainingFailure | State::Recovering) {
                 *warning = Warning::default();
             }
-            step.add_capacity(memory, service_timer.histograms.scv(), &mut verdict, &mut figures);
+            step.add_capacity(memory, service_timer.histograms.scv(), signal.as_ref(), &mut verdict, &mut figures);
             if has_new_data {
                 let scene = Scene { window, reading, calm: &memory.calm, pool, incident: memory.incident.as_deref() };
                 learner.learn(&scene, &mut memory.learned);
@@ -54,19 +60,26 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
 
     let age = memory.tenure.enter(verdict.state, now);
     let burstiest = reading.as_ref().ok().and_then(|reading| reading.variability.burstiest.as_ref());
+    let stretch = reading.as_ref().map_or(tuning.window, |reading| (1e3 * reading.shown.flow.seconds) as Millis);
+    let is_held_over = figures.value(Figure::ServiceTime).is_some()
+        && now - memory.calm.until > 2 * tuning.interval().max(timeline.scrape_interval);
     let mut row = Row {
         time: now,
         profile: profile.clone(),
         state: verdict.state,
         state_since: age.since,
         state_may_be_older: age.may_be_older,
+        last_verdict: memory.tenure.last_verdict(),
         stale: reading.as_ref().is_err_and(NoVerdict::is_out_of_sight),
+        is_down: verdict.state <= State::Degraded && serves_nothing(&figures, memory),
         trigger: verdict.trigger,
         diagnosis: verdict.diagnosis,
         backend: (memory.watch.as_ref().and_then(|watch| watch.latest(now)))
             .map(|signals| Box::new(Backend { workload: signals.workload.clone(), replicas, bottleneck })),
         evidence: verdict.evidence,
         advice,
+        rates_over: figures.value(Figure::ArrivalRate).map(|_| stretch),
+        service_as_of: is_held_over.then_some(memory.calm.until),
         figures,
         pulse,
         burstiest_instance: burstiest.map(|(name, _)| name.clone()),
@@ -76,11 +89,17 @@ pub fn judge(route: &mut Route, measured: Measured, pool: &Pool, now: Millis, tu
     };
     if let Some((requests, in_window)) = requests.as_ref().zip(details) {
         // The same stretch as the other figures describe.
-        let start = reading.map_or(window.start(), |reading| now - (1e3 * reading.shown.flow.seconds) as Millis);
+        let start = now - stretch;
         let details = if start < window.start() + tuning.step { *in_window } else { requests.since(start) };
         figures::exact::add(&details, &mut row, memory.is_failing());
     }
     row
+}
+
+/// Against its usual load too, or a flood of requests that are refused would pass for an outage.
+fn serves_nothing(figures: &Figures, memory: &Memory) -> bool {
+    let Some((goodput, usual)) = figures.value(Figure::GoodputRate).zip(memory.calm.baseline()) else { return false };
+    goodput <= DOWN_SHARE * figures.value(Figure::ArrivalRate).unwrap_or(f64::MAX).min(usual.recent_rate)
 }
 
 /// A failure is judged by what the backend could do with the replicas that it has lost, too.
@@ -172,23 +191,29 @@ impl Step<'_> {
         Some((verdict, Some(plan.advice).filter(|advice| *advice != Advice::default())))
     }
 
-    fn margin(&self, memory: &Memory, warning: &mut Warning, figures: &mut Figures) -> Verdict {
+    fn margin(&self, memory: &Memory, warning: &mut Warning, figures: &mut Figures) -> (Verdict, Option<Signal>) {
         let Self { window, reading, beliefs, .. } = *self;
         figures::traffic::add(window, reading, false, figures);
         if let Some(verdict) = Verdict::unproven(reading, memory.tenure.had_a_verdict()) {
             figures.set(Figure::GoodputRate, None);
-            return verdict;
+            return (verdict, None);
         }
         let replicas = memory.watch.as_ref().and_then(|watch| watch.latest(window.now)?.replicas);
         let can_grow = replicas.is_some_and(|now| now.autoscaler.is_some_and(|one| now.ready < one.most_replicas));
         let signs = Signs { window, reading, calm: &memory.calm, beliefs, is_warned: warning.stands(), can_grow };
         let signal = warning.update(&signs);
-        figures.set(Figure::TimeToEdge, signal.and_then(|signal| signal.seconds_left));
-        Verdict::serving(&reading.shown, signal.map_or(&[], |signal| &signal.signs))
+        (Verdict::serving(&reading.shown, signal.is_some()), signal)
     }
 
     /// Adds what follows from the route's size, and the doubts about its settings.
-    fn add_capacity(&self, memory: &Memory, timed_scv: Option<f64>, verdict: &mut Verdict, figures: &mut Figures) {
+    fn add_capacity(
+        &self,
+        memory: &Memory,
+        timed_scv: Option<f64>,
+        signal: Option<&Signal>,
+        verdict: &mut Verdict,
+        figures: &mut Figures,
+    ) {
         let is_steady = matches!(verdict.state, State::Healthy | State::NearSeparatrix | State::Recovering);
         let seconds = self.reading.shown.flow.seconds;
         figures::service::add(self.beliefs, memory.calm.load.as_ref(), timed_scv, seconds, is_steady, figures);
@@ -200,7 +225,12 @@ impl Step<'_> {
         {
             figures.set(Figure::Utilization, None);
         }
-        let distance = margin::measure(self.beliefs, &memory.learned, verdict.state, figures);
+        if let Some((signs, seconds_left)) = signal.map(|signal| signal.in_terms_of(figures.value(Figure::Utilization)))
+        {
+            verdict.evidence.splice(..0, signs.into_iter().map(Evidence::Warning));
+            figures.set(Figure::TimeToEdge, seconds_left);
+        }
+        let distance = margin::measure(self.beliefs, &memory.learned, verdict.state, signal, figures);
         let doubts = self.beliefs.doubts.iter().copied().map(Evidence::Doubt);
         verdict.evidence.extend(distance.map(Evidence::Distance));
         if matches!(verdict.state, State::Healthy | State::NearSeparatrix) {

@@ -61,7 +61,10 @@ pub fn measure(route: &mut Route, now: Millis, tuning: &Tuning) -> Measured {
         }
         (Some(reason), _) => Err(reason),
         (None, None) => Err(window::too_little(yardstick.window)),
-        (None, Some(latest)) => Ok(Reading::new(latest, variability, jitter, route.memory.is_failing(), &yardstick)),
+        (None, Some(latest)) => {
+            let is_past_failing = route.memory.incident.as_ref().is_some_and(|one| one.stage != Stage::Failing);
+            Ok(Reading::new(latest, variability, jitter, route.memory.is_failing(), is_past_failing, &yardstick))
+        }
     };
     let load = pool_load(route, &reading, workers, &yardstick);
     route.is_warm = reading.as_ref().err().is_none_or(NoVerdict::is_for_want_of_traffic);
@@ -150,6 +153,7 @@ fn pool_load(
     match reading {
         Ok(reading) => PoolLoad {
             arrival_rate: reading.shown.flow.attempt_rate(),
+            has_fallen: reading.has_fallen,
             pressure: Pressure::of(&reading.latest, memory.incident.as_ref().map(|one| &one.course), yardstick),
             levels: Levels::of(yardstick.window),
             calm: memory.calm.load,

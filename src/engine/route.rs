@@ -58,6 +58,24 @@ impl Route {
         self.timeline.seen.map(|seen| seen.end).max(self.rejection.map(|(time, _)| time))
     }
 
+    pub fn is_troubled(&self) -> bool {
+        self.memory.is_failing()
+            || self.warning.stands()
+            || self.timeline.ticks.back().is_some_and(|tick| tick.failing || !tick.calm)
+    }
+
+    /// Whether its newest replies are slower than usual, or not far inside the client's timeout.
+    pub fn is_slow(&self) -> bool {
+        /// Late replies count as lost only from twice the usual latency.
+        const SLOWER: f64 = 1.5;
+        /// With a mean below this share of the timeout, about one reply in fifty overruns it.
+        const TIMEOUT_SHARE: f64 = 0.25;
+        let usual = self.memory.calm.baseline().and_then(|baseline| baseline.latency_seconds).unwrap_or(0.0);
+        let least =
+            (SLOWER * usual).min(TIMEOUT_SHARE * self.profile.settings.client_timeout_seconds.unwrap_or(f64::MAX));
+        self.timeline.ticks.back().and_then(|tick| tick.flow().mean_latency_seconds()) >= Some(least)
+    }
+
     /// Whether the route is failing, or may be, and has never been seen well.
     pub fn needs_history(&self) -> bool {
         let is_suspect =

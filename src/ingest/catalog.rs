@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::exporter::Exporters;
+use super::exporter::{Exporters, LABELLED};
 use super::fingerprint;
 use super::limits::Limits;
 use super::metric::Role;
@@ -30,6 +30,7 @@ pub struct Catalog {
     rules: Vec<RouteRule>,
     pub scope_label: String,
     pass_labels: Vec<LabelName>,
+    pub kubernetes_labels: Vec<LabelName>,
     replica_labels: Vec<String>,
     pub limits: Limits,
     pub exporters: Exporters,
@@ -70,14 +71,24 @@ impl Catalog {
             rules,
             scope_label,
             pass_labels,
+            kubernetes_labels: Vec::new(),
             replica_labels,
             limits,
             exporters,
         }
     }
 
-    pub fn with(self, replica_labels: Vec<String>, limits: Limits, exporters: Exporters) -> Self {
-        Self { replica_labels, limits, exporters, ..self }
+    pub fn with(self, replica_labels: Vec<String>, limits: Limits) -> Self {
+        Self { replica_labels, limits, ..self }
+    }
+
+    /// What to read of the cluster behind the gateways.
+    pub fn behind(self, exporters: Exporters, kubernetes_labels: Vec<LabelName>) -> Self {
+        Self { exporters, kubernetes_labels, ..self }
+    }
+
+    pub fn holds_labels(&self, metric: &str) -> bool {
+        !self.kubernetes_labels.is_empty() && LABELLED.iter().any(|(name, _)| *name == metric)
     }
 
     /// Whether series that differ in this label count the same requests.
@@ -150,6 +161,7 @@ impl Catalog {
         self.readers.contains_key(metric)
             || metric == Selector::WORKERS_METRIC
             || self.exporters.wants(metric)
+            || self.holds_labels(metric)
             || Recall::reads(metric)
             || self.is_start_time(metric)
             || self.misnamed(metric).is_some()
@@ -174,9 +186,8 @@ impl Catalog {
     }
 
     pub fn profile(&self, id: PresetId, naming: &Naming<'_>, series: &Series<'_>) -> RouteProfile {
-        let passed = |name: &LabelName| Some((name.0.clone(), find_label(series, &name.0)?.1.to_owned()));
-        let labels: BTreeMap<_, _> = self.pass_labels.iter().filter_map(passed).collect();
-        let rules = if self.is_timer(id) { &[] } else { self.rules.as_slice() };
+        let (namespace, is_timer) = (naming.namespace.as_deref(), self.is_timer(id));
+        let settings = (!is_timer).then(|| self.settings(&naming.id, namespace, series, BTreeMap::new()));
         let profile = RouteProfile {
             id: naming.id.clone(),
             config_handle: None,
@@ -184,12 +195,7 @@ impl Catalog {
             hides_aborts: self.presets[id].aborts == Aborts::Hidden,
             hides_refusals: self.presets[id].hides_refusals,
             is_mesh_call: self.presets[id].mesh,
-            settings: rules::resolve(
-                rules,
-                &naming.id,
-                naming.namespace.as_deref(),
-                RouteSettings { labels, ..RouteSettings::default() },
-            ),
+            settings: settings.unwrap_or_default(),
             preset: self.presets[id].name.clone(),
             first_series: series.to_canonical(),
         };
@@ -197,6 +203,19 @@ impl Catalog {
             config_handle: snippet_rule::handle(&self.presets[id].snippets, series, profile.short_name()),
             ..profile
         }
+    }
+
+    /// `labels` are those from Kubernetes. The series' own come over them, and the rules' over both.
+    pub fn settings(
+        &self,
+        id: &RouteId,
+        namespace: Option<&str>,
+        series: &Series<'_>,
+        mut labels: BTreeMap<String, String>,
+    ) -> RouteSettings {
+        let passed = |name: &LabelName| Some((name.0.clone(), find_label(series, &name.0)?.1.to_owned()));
+        labels.extend(self.pass_labels.iter().filter_map(passed));
+        rules::resolve(&self.rules, id, namespace, RouteSettings { labels, ..RouteSettings::default() })
     }
 
     pub fn ignores(&self, id: &RouteId, namespace: Option<&str>) -> bool {

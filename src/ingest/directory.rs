@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::catalog::{Catalog, Naming, PresetId};
 use super::limits::Allowance;
+use super::owners::Owners;
 use super::pattern::Pattern;
 use super::workers::Facts;
 use crate::model::{Matcher, Millis, RouteId, RouteProfile, Series, Shard, Workers};
@@ -58,6 +59,8 @@ pub struct Entry {
     /// Where the store adds its buckets up: how far it has, and the `le` of the bounds next to the client's timeout.
     pub summed_until: Option<Millis>,
     pub timeout_bounds: Vec<Box<str>>,
+    /// When the engine last asked for its buckets to be read closely.
+    pub attended_at: Millis,
     /// The end of the last interval in which a sum by the store would have been wrong.
     pub doubted_at: Millis,
     /// Each naming label under its real name, with each value that it has had. Sorted.
@@ -66,7 +69,15 @@ pub struct Entry {
     pub split_keys: Vec<u64>,
 }
 
-fn facts(catalog: &Catalog, profile: &RouteProfile, naming: &Naming<'_>) -> Facts {
+/// `named_by` are the labels that its preset named it by.
+fn facts<'a>(
+    catalog: &'a Catalog,
+    profile: &'a RouteProfile,
+    named_by: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Facts {
+    if !matches!(profile.settings.workers, Some(Workers::Query(_))) {
+        return Facts::new();
+    }
     let (id, namespace) = (&profile.id, profile.namespace.as_deref());
     let own = [
         ("service", Some(profile.short_name())),
@@ -79,7 +90,6 @@ fn facts(catalog: &Catalog, profile: &RouteProfile, naming: &Naming<'_>) -> Fact
         ("pool", profile.settings.pool.as_deref()),
     ];
     let added = profile.settings.labels.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let named_by = naming.labels.iter().map(|&(name, _, value)| (name, value));
     let known = own.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
     added.chain(named_by).chain(known).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
@@ -136,6 +146,7 @@ pub fn matchers<'a>(routes: impl Iterator<Item = &'a Entry> + Clone) -> Option<V
 #[derive(Clone, Debug, Default)]
 pub struct Directory {
     pub focus: Focus,
+    pub owners: Owners,
     entries: BTreeMap<RouteId, Entry>,
     numbered: u32,
 }
@@ -154,7 +165,8 @@ impl Directory {
                 Entry { allowance: Allowance::default(), summed_until: None, doubted_at: Millis::MIN, ..entry },
             ))
         };
-        Self { focus: Focus::These(ids.clone()), entries: ids.iter().filter_map(known).collect(), ..*self }
+        let (entries, owners) = (ids.iter().filter_map(known).collect(), self.owners.clone());
+        Self { focus: Focus::These(ids.clone()), owners, entries, numbered: self.numbered }
     }
 
     /// The profile of a route that is new, unless it is ignored or out of focus.
@@ -165,7 +177,25 @@ impl Directory {
         naming: &Naming<'_>,
         series: &Series<'_>,
     ) -> Option<RouteProfile> {
-        Some(catalog.profile(preset, naming, series)).filter(|profile| self.focus.keeps(catalog, preset, profile))
+        let profile =
+            Some(catalog.profile(preset, naming, series)).filter(|one| self.focus.keeps(catalog, preset, one))?;
+        Some(if catalog.is_timer(preset) { profile } else { self.owners.label(profile, catalog) })
+    }
+
+    /// Gives each route the labels that Kubernetes has now, and returns those for which that changes anything.
+    pub fn relabel(&mut self, catalog: &Catalog) -> Vec<Arc<RouteProfile>> {
+        let (has_changed, owners) = (self.owners.take_change(), &self.owners);
+        let revise = |entry: &mut Entry| {
+            let profile = owners.label(RouteProfile::clone(&entry.profile), catalog);
+            (profile != *entry.profile).then(|| {
+                let named_by =
+                    entry.label_values.iter().map(|(name, value)| (name.trim_start_matches("exported_"), &**value));
+                (entry.facts, entry.profile) = (facts(catalog, &profile, named_by), Arc::new(profile));
+                entry.profile.clone()
+            })
+        };
+        let routes = self.entries.values_mut().take_while(|_| has_changed);
+        routes.filter(|entry| !catalog.is_timer(entry.preset)).filter_map(revise).collect()
     }
 
     pub fn enter(
@@ -176,10 +206,9 @@ impl Directory {
         profile: RouteProfile,
         allowance: Allowance,
     ) {
-        let is_queried = matches!(profile.settings.workers, Some(Workers::Query(_)));
         self.numbered = self.numbered.wrapping_add(1);
         let entry = Entry {
-            facts: if is_queried { facts(catalog, &profile, naming) } else { Facts::new() },
+            facts: facts(catalog, &profile, naming.labels.iter().map(|&(name, _, value)| (name, value))),
             profile: Arc::new(profile),
             preset,
             other_presets: Vec::new(),
@@ -188,6 +217,7 @@ impl Directory {
             allowance,
             summed_until: None,
             timeout_bounds: Vec::new(),
+            attended_at: Millis::MIN,
             label_values: Vec::new(),
             split_keys: Vec::new(),
         };

@@ -16,6 +16,9 @@ pub const ENDPOINTS: &str = "kube_endpoint_address";
 pub const SLICES: &str = "kube_endpointslice_endpoints";
 pub const AUTOSCALERS: &str = "kube_horizontalpodautoscaler_info";
 pub const TOPOLOGY: [&str; 4] = [PODS, ENDPOINTS, SLICES, AUTOSCALERS];
+/// The metrics that hold objects' labels, the most telling first, each with the label that names an object.
+pub const LABELLED: [(&str, &str); 3] =
+    [("kube_service_labels", "service"), ("kube_deployment_labels", "deployment"), ("kube_namespace_labels", "")];
 
 /// The labels by which an application's series usually name their service, the most telling first.
 const SERVICE_LABELS: [&str; 6] = ["service", "app", "app_kubernetes_io_name", "application", "service_name", "job"];

@@ -87,6 +87,10 @@ impl<'de, T: Deserialize<'de> + TryFrom<String, Error = String>> Deserialize<'de
                 T::try_from(text.to_owned()).map_err(E::custom)
             }
 
+            fn visit_bool<E: Error>(self, value: bool) -> Result<T, E> {
+                self.visit_str(&value.to_string())
+            }
+
             fn visit_i64<E: Error>(self, number: i64) -> Result<T, E> {
                 self.visit_str(&number.to_string())
             }

@@ -17,7 +17,7 @@ use super::omissions::{Lack, Omissions};
 use super::recall::Recall;
 use super::registry::{Reading, Registry};
 use super::signals::Schedule;
-use super::sums::{self, SumRequest, Summed, Sums};
+use super::sums::{self, Stretch, SumRequest, Summed, Sums};
 use super::workers::Answers;
 use crate::engine::Tuning;
 use crate::model::time::MINUTE;
@@ -35,6 +35,10 @@ pub enum News<'a> {
         route: &'a Arc<RouteProfile>,
         /// Each with its instance.
         observations: &'a [(Arc<str>, Observation)],
+    },
+    /// Its labels have changed, and so perhaps its settings.
+    Relabelled {
+        route: &'a RouteProfile,
     },
     /// One of an instance's scrape intervals is left out.
     Doubt {
@@ -123,10 +127,17 @@ impl Ingest {
     pub fn restart_with(&mut self, catalog: Arc<Catalog>) {
         let kept = self.registry.directory.entries().filter(|entry| catalog.revise(&entry.profile).is_some());
         let reserved = Reserved::new(kept.map(|entry| (entry.profile.id.clone(), entry.allowance.used)).collect());
-        self.registry = Registry::new(catalog, Directory::new(self.focus().clone()));
+        let mut directory = Directory::new(self.focus().clone());
+        directory.owners = std::mem::take(&mut self.registry.directory.owners);
+        self.registry = Registry::new(catalog, directory);
         self.registry.reserved = reserved;
         self.summed.clear();
         self.signals = Schedule::new((!self.catalog().exporters.all.is_empty()).then(Detail::default));
+    }
+
+    /// As [`Catalog::revise`], with the labels from Kubernetes.
+    pub fn revise(&self, old: &RouteProfile) -> Option<RouteProfile> {
+        Some(self.registry.directory.owners.label(self.catalog().revise(old)?, self.catalog()))
     }
 
     /// Takes a series that belongs to no route.
@@ -136,6 +147,8 @@ impl Ingest {
             self.answers.push(series, samples);
         } else if Recall::reads(&series.name) {
             self.recall.push(series, samples, directory.focus.shard());
+        } else if catalog.holds_labels(&series.name) {
+            directory.owners.push(series, samples, catalog);
         } else if catalog.exporters.wants(&series.name) {
             return self.signals.accept(series, samples);
         } else if catalog.is_start_time(&series.name) {
@@ -202,9 +215,25 @@ impl Ingest {
         self.registry.is_summed(preset)
     }
 
+    /// The metric of responses, and the `_count` that is the same in all but name and so need not be read.
+    pub fn twin_counts(&self, id: PresetId) -> Option<(String, String)> {
+        let preset =
+            Some(&self.catalog().presets()[id]).filter(|_| self.is_summed(id) && self.registry.are_paired(id))?;
+        let latency = preset.latency.as_ref().filter(|latency| latency.counts_responses)?;
+        let [responses] = &preset.responses[..] else { return None };
+        Some((responses.0.clone(), format!("{}_count", latency.metric.0)))
+    }
+
+    /// Has these routes' buckets read closely for a while from `now`.
+    pub fn attend<'a>(&mut self, routes: impl Iterator<Item = &'a RouteId>, now: Millis) {
+        for route in routes {
+            self.registry.directory.get_mut(route).into_iter().for_each(|entry| entry.attended_at = now);
+        }
+    }
+
     /// As [`sums::requests`].
-    pub fn sum_requests(&self, preset: PresetId, span: Span, step: Millis, window: Millis) -> Vec<SumRequest> {
-        sums::requests(&self.registry, preset, span, step, window)
+    pub fn sum_requests(&self, preset: PresetId, reading: Stretch<'_>) -> Vec<SumRequest> {
+        sums::requests(&self.registry, preset, reading)
     }
 
     /// For the gateways that it has seen.
@@ -219,8 +248,8 @@ impl Ingest {
     }
 
     /// As [`sums::timeout_buckets`].
-    pub fn timeout_buckets(&self, preset: PresetId, all: &[Matcher]) -> Vec<Vec<Matcher>> {
-        sums::timeout_buckets(&self.registry.directory, preset, all)
+    pub fn timeout_buckets(&self, preset: PresetId, all: &[Matcher], reading: Stretch<'_>) -> Vec<Vec<Matcher>> {
+        sums::timeout_buckets(&self.registry.directory, preset, all, reading)
     }
 
     /// As [`Registry::withhold`].
@@ -236,6 +265,7 @@ impl Ingest {
     /// Forgets the series, targets and routes that have had no sample since `time`.
     pub fn forget_before(&mut self, time: Millis) {
         self.registry.forget_before(time);
+        self.registry.directory.owners.tidy();
         self.signals.retain(|route| self.registry.directory.get(route).is_some());
     }
 
@@ -249,6 +279,10 @@ impl Ingest {
     /// Hands over everything up to `until`.
     pub fn drain(&mut self, until: Millis, mut deliver: impl FnMut(News<'_>)) {
         self.registry.reserved = Reserved::default();
+        for route in self.registry.directory.relabel(&self.registry.catalog) {
+            self.signals.revise(&route);
+            deliver(News::Relabelled { route: &route });
+        }
         let timings = self.drain_traffic(until, &mut deliver);
         self.signals.drain(until, |route, signals| deliver(News::Signals { route, signals }));
         let Registry { catalog, directory, .. } = &self.registry;

@@ -5,6 +5,7 @@
 //! becomes an observation of the backend's [`attempts`]. In a large fleet the histograms travel apart, as [`sums`].
 //! What lies behind the gateway is read apart too, as [`signals`].
 
+mod alert_rule;
 mod attempts;
 mod buckets;
 mod catalog;
@@ -19,10 +20,12 @@ mod loads;
 mod metric;
 mod omissions;
 mod outcome;
+mod owners;
 mod pattern;
 mod preset;
 mod recall;
 mod registry;
+mod route_match;
 mod rules;
 mod setup;
 mod signals;
@@ -44,9 +47,11 @@ pub use self::intake::{Ingest, News};
 pub use self::limits::{Limit, Limits};
 pub use self::loads::Loads;
 pub use self::metric::Role;
+pub use self::owners::Owners;
 pub use self::pattern::Pattern;
 pub use self::preset::{BUILT_IN, Preset, ServiceTime};
+pub use self::route_match::{RouteMatch, Territory};
 pub use self::rules::{LabelName, RouteRule};
 pub use self::signals::{Round, Schedule, Tie, When};
-pub use self::sums::Sums;
+pub use self::sums::{Stretch, Sums};
 pub use self::survey::{Sighting, Survey};

@@ -167,7 +167,7 @@ impl From<ServiceTime> for Preset {
             route,
             only,
             unless,
-            latency: Some(Latency { metric, unit, includes_own_replies: false }),
+            latency: Some(Latency { metric, unit, includes_own_replies: false, counts_responses: false }),
             ..Self::default()
         }
     }

@@ -55,6 +55,8 @@ pub struct Registry {
     /// For each preset, its latency histograms. Once they are too many, the count is not lowered again.
     histograms: BTreeMap<PresetId, usize>,
     pub most_raw_histograms: usize,
+    /// For each preset, the hashes of its responses' labels less those of its histograms'. 0 if they pair off.
+    unpaired: BTreeMap<PresetId, u64>,
     /// The labels that have been seen to tell copies of a series apart.
     pub copy_labels: BTreeSet<String>,
 }
@@ -74,6 +76,7 @@ impl Registry {
             counting: BTreeSet::new(),
             histograms: BTreeMap::new(),
             most_raw_histograms: usize::MAX,
+            unpaired: BTreeMap::new(),
             copy_labels: BTreeSet::new(),
         }
     }
@@ -89,6 +92,11 @@ impl Registry {
 
     pub fn is_summed(&self, preset: PresetId) -> bool {
         self.histograms.get(&preset).is_some_and(|&seen| seen > self.most_raw_histograms)
+    }
+
+    /// Whether each series of responses has had a histogram with just its labels.
+    pub fn are_paired(&self, preset: PresetId) -> bool {
+        self.unpaired.get(&preset) == Some(&0)
     }
 
     pub fn reconsider_unwanted(&mut self) {
@@ -214,6 +222,11 @@ impl Registry {
     fn count(&mut self, Reading { series, preset, role, .. }: Reading<'_>) {
         if role.counts_requests() {
             self.counting.insert(preset);
+        }
+        if matches!(role, Role::Responses | Role::LatencyCount) {
+            let (unpaired, labels) =
+                (self.unpaired.entry(preset).or_default(), fingerprint::of_labels(series, |_| true));
+            *unpaired = unpaired.wrapping_add(if role == Role::Responses { labels } else { labels.wrapping_neg() });
         }
         if role == Role::LatencyCount {
             *self.histograms.entry(preset).or_default() += 1;

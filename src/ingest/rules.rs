@@ -1,15 +1,18 @@
 //! The `routes` section of the configuration: what owners say about the routes that they match.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::alert_rule::{AlertName, AlertRule};
 use super::forms::{List, Short};
 use super::pattern::Pattern;
+use super::route_match::{RouteMatch, Territory};
 use crate::model::time::{Period, seconds};
 use crate::model::{RouteId, RouteProfile, RouteSettings, Workers};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RouteRule {
     #[serde(default, rename = "match")]
@@ -24,16 +27,12 @@ pub struct RouteRule {
     uses: Option<List<String>>,
     #[serde(default)]
     labels: BTreeMap<LabelName, String>,
+    #[serde(default)]
+    alerts: BTreeMap<AlertName, Short<AlertRule>>,
     ignore: Option<bool>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RouteMatch {
-    scope: Option<Pattern>,
-    gateway: Option<Pattern>,
-    route: Option<Pattern>,
-    route_namespace: Option<Pattern>,
+    /// A team's rule reaches no route outside this.
+    #[serde(skip)]
+    territory: Option<Arc<Territory>>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -96,6 +95,11 @@ impl TryFrom<String> for WorkerCount {
 #[serde(try_from = "String")]
 pub struct LabelName(pub String);
 
+impl LabelName {
+    /// Names a route's owner.
+    pub const TEAM: &str = "team";
+}
+
 impl TryFrom<String> for LabelName {
     type Error = String;
 
@@ -129,8 +133,25 @@ impl TryFrom<String> for LabelName {
 }
 
 impl RouteRule {
+    /// The rule that gives a team's routes its name.
+    pub fn naming(territory: &Arc<Territory>) -> Self {
+        let labels = [(LabelName(LabelName::TEAM.to_owned()), territory.team.clone())].into();
+        Self { labels, ..Self::default() }.within(territory)
+    }
+
+    pub fn within(self, territory: &Arc<Territory>) -> Self {
+        let pool = self.pool.as_deref().map(|name| territory.pool(name));
+        Self { pool, territory: Some(territory.clone()), ..self }
+    }
+
     pub fn applies_to(&self, profile: &RouteProfile) -> bool {
-        self.matches(&profile.id, profile.namespace.as_deref().unwrap_or_default())
+        self.matches(&profile.id, profile.namespace.as_deref().unwrap_or_default(), &profile.settings)
+    }
+
+    /// Whether it names or drops every route there is, which one team's file among many seldom means to.
+    pub fn claims_every_route(&self) -> bool {
+        let claims = self.labels.keys().any(|name| name.0 == LabelName::TEAM) || self.ignore == Some(true);
+        claims && self.matching.is_empty() && self.territory.is_none()
     }
 
     /// Empty if it has none.
@@ -138,31 +159,53 @@ impl RouteRule {
         self.matching.route.as_ref().map_or("", Pattern::text)
     }
 
-    /// Its `match`, as it could be written.
+    /// The routes that it is for, in words.
     pub fn match_text(&self) -> String {
-        let RouteMatch { scope, gateway, route, route_namespace } = &self.matching;
-        let keys = [("scope", scope), ("gateway", gateway), ("route", route), ("route_namespace", route_namespace)];
-        let written = keys.iter().filter_map(|(key, pattern)| Some(format!("{key}: '{}'", pattern.as_ref()?.text())));
-        format!("{{{}}}", written.collect::<Vec<_>>().join(", "))
+        let owned =
+            |territory: &Territory| territory.matches.iter().map(RouteMatch::text).collect::<Vec<_>>().join(" or ");
+        match self.territory.as_deref() {
+            Some(territory) if self.matching.is_empty() => owned(territory),
+            Some(territory) => format!("{} within {}", self.matching.text(), owned(territory)),
+            None => self.matching.text(),
+        }
     }
 
     pub fn check(&self) -> Result<(), &'static str> {
-        let sizes = [self.workers.is_some(), self.workers_query.is_some()];
-        if sizes == [true, true] { Err("expected `workers` or `workers_query`, not both") } else { Ok(()) }
+        if self.workers.is_some() && self.workers_query.is_some() {
+            return Err("expected `workers` or `workers_query`, not both");
+        }
+        if self.matching.uses_labels() && (self.pool.is_some() || self.ignore.is_some()) {
+            return Err(
+                "`pool` and `ignore` are settled before a route's labels are known; match by name or namespace",
+            );
+        }
+        Ok(())
     }
 
     pub fn workers_query(&self) -> Option<&str> {
         self.workers_query.as_deref()
     }
 
-    fn matches(&self, id: &RouteId, namespace: &str) -> bool {
-        let RouteMatch { scope, gateway, route, route_namespace } = &self.matching;
-        let tests =
-            [(scope, id.scope.as_str()), (gateway, &id.gateway), (route, &id.route), (route_namespace, namespace)];
-        tests.into_iter().all(|(pattern, text)| pattern.as_ref().is_none_or(|pattern| pattern.matches(text)))
+    fn matches(&self, id: &RouteId, namespace: &str, so_far: &RouteSettings) -> bool {
+        let matches = |one: &RouteMatch| one.matches(id, namespace, &so_far.labels);
+        matches(&self.matching) && self.territory.as_ref().is_none_or(|owned| owned.matches.iter().any(matches))
     }
 
     fn apply(&self, settings: &mut RouteSettings) {
+        // Each member's load and size count for the whole pool, and so for others' routes.
+        let is_shared =
+            self.territory.as_ref().zip(settings.pool.as_ref()).is_some_and(|(own, pool)| !own.has_pool(pool));
+        if !is_shared {
+            self.apply_to_queue(settings);
+        }
+        settings.client_timeout_seconds =
+            self.client_timeout.map(|timeout| seconds(timeout.0)).or(settings.client_timeout_seconds);
+        settings.client_attempts = self.client_attempts.map(|attempts| attempts.0).or(settings.client_attempts);
+        settings.labels.extend(self.labels.iter().map(|(name, value)| (name.0.clone(), value.clone())));
+        self.alerts.iter().for_each(|(name, rule)| rule.apply(settings.alerts.entry(name.0).or_default()));
+    }
+
+    fn apply_to_queue(&self, settings: &mut RouteSettings) {
         let counted = self.workers.as_ref().map(|workers| match workers.is_total {
             true => Workers::Fixed(workers.count.0),
             false => Workers::PerReplica(workers.count.0),
@@ -172,13 +215,9 @@ impl RouteRule {
         if workers.is_some() || self.capacity_rate.is_some() {
             (settings.workers, settings.capacity_rate) = (workers, self.capacity_rate.map(|rate| rate.0));
         }
-        settings.client_timeout_seconds =
-            self.client_timeout.map(|timeout| seconds(timeout.0)).or(settings.client_timeout_seconds);
-        settings.client_attempts = self.client_attempts.map(|attempts| attempts.0).or(settings.client_attempts);
         settings.pool = self.pool.clone().or(settings.pool.take()).filter(|pool| !pool.is_empty());
         settings.workload = self.workload.clone().or(settings.workload.take());
         self.uses.iter().for_each(|names| settings.uses = names.to_vec());
-        settings.labels.extend(self.labels.iter().map(|(name, value)| (name.0.clone(), value.clone())));
         settings.ignore = self.ignore.unwrap_or(settings.ignore);
     }
 }
@@ -190,9 +229,10 @@ pub fn resolve(
     namespace: Option<&str>,
     mut settings: RouteSettings,
 ) -> RouteSettings {
-    rules
-        .iter()
-        .filter(|rule| rule.matches(id, namespace.unwrap_or_default()))
-        .for_each(|rule| rule.apply(&mut settings));
+    for rule in rules {
+        if rule.matches(id, namespace.unwrap_or_default(), &settings) {
+            rule.apply(&mut settings);
+        }
+    }
     settings
 }

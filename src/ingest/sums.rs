@@ -3,6 +3,9 @@
 //! A histogram's shape changes slowly, so each route's is asked for once in a window, and the routes take turns.
 //! What cannot wait is the share of replies that came after the client's timeout. For that, the one or two buckets
 //! next to the timeout are still read at every scrape.
+//!
+//! A store's cost goes by the series that it touches, and hardly by their samples. So in the present, a route that is
+//! at ease has its turn only once in a variability window, and no bucket read besides.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,12 +16,28 @@ use super::fingerprint::{self, bucket_bound};
 use super::metric::Role;
 use super::pattern::spellings;
 use super::registry::Registry;
+use crate::engine::Tuning;
 use crate::model::{Histogram, Matcher, Millis, Outcome, RouteId, Sample, Selector, Series, Sink, Span};
 
 /// So that no query takes the store more than a second or two.
 const ROUTES_PER_REQUEST: usize = 500;
 /// Naming this many of the routes costs more than reading the others too.
 const NEARLY_ALL_PERCENT: usize = 90;
+
+/// The time that is being read for the first time.
+#[derive(Clone, Copy)]
+pub struct Stretch<'a> {
+    pub span: Span,
+    /// Whether it is the newest step alone, so that the engine has seen all before it.
+    pub is_present: bool,
+    pub tuning: &'a Tuning,
+}
+
+impl Stretch<'_> {
+    fn passes_over(&self, route: &Entry) -> bool {
+        self.is_present && route.attended_at < self.span.end - self.tuning.window
+    }
+}
 
 /// Queries for some routes' histograms, each of a window that ends at the span's end or whole windows before.
 pub struct SumRequest {
@@ -101,20 +120,15 @@ impl Sink for Sums<'_> {
     }
 }
 
-/// What to ask for when the store is read up to `end`, having been read up to `start`.
-pub fn requests(
-    registry: &Registry,
-    id: PresetId,
-    Span { start, end }: Span,
-    step: Millis,
-    window: Millis,
-) -> Vec<SumRequest> {
+pub fn requests(registry: &Registry, id: PresetId, reading: Stretch<'_>) -> Vec<SumRequest> {
+    let (Span { start, end }, &Tuning { step, window, variability_window, .. }) = (reading.span, reading.tuning);
     let preset = &registry.catalog.presets()[id];
     let Some(latency) = preset.latency.as_ref().filter(|_| registry.is_summed(id)) else { return Vec::new() };
-    let turns = window / step;
     let is_due = |entry: &&Entry| {
+        let period = if reading.passes_over(entry) { variability_window } else { window };
+        let turns = period / step;
         let has_turn = end - start == step && i64::from(entry.number) % turns == end / step % turns;
-        has_turn || entry.summed_until.is_none_or(|time| end - time >= window)
+        has_turn || entry.summed_until.is_none_or(|time| end - time >= period)
     };
     let due: Vec<_> = directory::by_naming(registry.directory.routes_of(id).filter(is_due)).collect();
     let own = registry.copy_labels.iter().cloned().chain(["le".to_owned()]);
@@ -160,9 +174,16 @@ pub fn finish(Sums { request, parts, catalog, .. }: Sums<'_>, registry: &mut Reg
 }
 
 /// For each set of bounds, the matchers that find them on the routes that need them. `all` find every route.
-pub fn timeout_buckets(directory: &Directory, id: PresetId, all: &[Matcher]) -> Vec<Vec<Matcher>> {
+pub fn timeout_buckets(
+    directory: &Directory,
+    id: PresetId,
+    all: &[Matcher],
+    reading: Stretch<'_>,
+) -> Vec<Vec<Matcher>> {
     let mut groups: BTreeMap<&[Box<str>], Vec<&Entry>> = BTreeMap::new();
-    directory.routes_of(id).for_each(|entry| groups.entry(&entry.timeout_bounds).or_default().push(entry));
+    for entry in directory.routes_of(id) {
+        groups.entry(if reading.passes_over(entry) { &[] } else { &entry.timeout_bounds }).or_default().push(entry);
+    }
     let routes: usize = groups.values().map(Vec::len).sum();
     let find = |(bounds, group): (&[Box<str>], Vec<&Entry>)| {
         // Prometheus 3 stores the bound 1 as 1.0, so across an upgrade there are both.

@@ -1,9 +1,11 @@
 //! Differencing, whatever the gateway. Each preset has its own tests among the integration tests.
 
 mod counters;
+mod owners;
 
 use super::*;
 use crate::config::{Config, Layer};
+use crate::engine::Tuning;
 use crate::model::time::SECOND;
 use crate::model::{Millis, Observation, Sample, Selector, Series, Sink, Span};
 
@@ -219,10 +221,13 @@ fn sums_name_their_routes_even_if_those_are_named_in_different_ways() {
     for service in ["web", ""] {
         push(&mut ingest, &format!("{LATENCY}_count"), &[("status", "200"), ("service", service)], &[0.0]);
     }
-    let requests =
-        ingest.sum_requests(ingest.catalog().readers(COUNTER)[0].0, Span::new(0, SCRAPE), SCRAPE, 20 * SCRAPE);
+    let requests = ingest.sum_requests(ingest.catalog().readers(COUNTER)[0].0, past(SCRAPE, &Tuning::default()));
     let labels = |request: &sums::SumRequest| -> Vec<_> {
         request.selectors[0].choice().unwrap().matchers.iter().map(|matcher| matcher.label.clone()).collect()
     };
     assert_eq!(requests.iter().map(labels).collect::<Vec<_>>(), [["ingress", "namespace"], ["namespace", "service"]]);
+}
+
+fn past(end: Millis, tuning: &Tuning) -> Stretch<'_> {
+    Stretch { span: Span::new(0, end), is_present: false, tuning }
 }

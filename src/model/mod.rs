@@ -1,6 +1,7 @@
 //! The words that every layer shares: what goes into the engine and what comes out.
 
 mod advice;
+mod alert;
 mod diagnosis;
 pub mod evidence;
 mod figure;
@@ -22,6 +23,7 @@ mod verdict;
 pub mod words;
 
 pub use advice::{Advice, Lever, RefillStep};
+pub use alert::{Alarm, AlarmStanding, AlertKind, AlertPolicy, Hazard};
 pub use diagnosis::{Certainty, Check, Diagnosis, Mechanism};
 pub use evidence::Evidence;
 pub use figure::{Estimate, Figure, Figures, Provenance, Z_90, rounded};

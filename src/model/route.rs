@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::alert::{AlertKind, AlertPolicy};
 use super::handle::ConfigHandle;
 use super::sample::Series;
 use super::words::printable;
@@ -45,7 +46,14 @@ pub struct RouteSettings {
     /// The names of a cache or a pooler outside its pods whose signals count for it.
     pub uses: Vec<String>,
     pub labels: BTreeMap<String, String>,
+    pub alerts: BTreeMap<AlertKind, AlertPolicy>,
     pub ignore: bool,
+}
+
+impl RouteSettings {
+    pub fn raises(&self, kind: AlertKind) -> bool {
+        self.alerts.get(&kind).is_none_or(|policy| !policy.is_off)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -67,8 +67,12 @@ pub struct Row {
     pub state_since: Millis,
     /// Whether the state held when the data began, so that its age is only the least that it can be.
     pub state_may_be_older: bool,
+    /// While the state is unknown, the last that was not, and its time.
+    pub last_verdict: Option<(State, Millis)>,
     /// Whether the state is unknown for want of fresh data.
     pub stale: bool,
+    /// Whether it is failing, and serves next to none of the traffic that it used to.
+    pub is_down: bool,
     pub trigger: Option<Trigger>,
     pub diagnosis: Option<Box<Diagnosis>>,
     /// Where signals are read.
@@ -76,6 +80,10 @@ pub struct Row {
     pub evidence: Vec<Evidence>,
     pub advice: Option<Advice>,
     pub figures: Figures,
+    /// The length of the stretch that its rates and latency describe.
+    pub rates_over: Option<Millis>,
+    /// The end of the calm traffic that service time, and a capacity that follows from it, are held over from.
+    pub service_as_of: Option<Millis>,
     /// Unless it has had no new data, or too little.
     pub pulse: Option<Pulse>,
     pub burstiest_instance: Option<Arc<str>>,
@@ -84,6 +92,13 @@ pub struct Row {
     /// The gateway instances that share its traffic. 0 while that is unknown.
     pub serving_instances: usize,
     pub learned: Learned,
+}
+
+impl Row {
+    /// The state by which it is ranked. One that has gone out of sight may well be as it was last seen.
+    pub fn concern(&self) -> State {
+        if self.stale { self.last_verdict.map_or(State::Healthy, |(state, _)| state) } else { self.state }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,12 +146,16 @@ impl Snapshot {
             state: State::Unknown,
             state_since: if row.state == State::Unknown { row.state_since } else { since },
             state_may_be_older: false,
+            last_verdict: row.last_verdict.or((row.state != State::Unknown).then_some((row.state, row.time))),
             stale: true,
+            is_down: false,
             trigger: None,
             diagnosis: None,
             backend: None,
             evidence: vec![reason.clone()],
             figures: Figures::default(),
+            rates_over: None,
+            service_as_of: None,
             pulse: None,
             burstiest_instance: None,
             instances: Vec::new(),

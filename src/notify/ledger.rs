@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::alert::{Alert, Heard, Labels, Listed};
-use super::catalog::{LOOP_CONFIRMED, ROUTE_ALERTS, RouteAlert};
+use super::catalog::{CRITICAL, LOOP_CONFIRMED, RISK_STANDS_FOR, ROUTE_ALERTS, RouteAlert, STANDING_RISK};
 use super::cover::Cover;
 use super::endings::Endings;
 use super::faults::{Condition, Faults};
+use super::risks::{Risks, Ticket};
 use super::wording::Alerting;
 use crate::engine::Tuning;
 use crate::model::time::HOUR;
-use crate::model::{Millis, RouteId, RouteProfile, Row, Snapshot, State};
+use crate::model::{Alarm, AlarmStanding, AlertKind, Certainty, Millis, RouteId, RouteProfile, Row, Snapshot, State};
+use crate::view::metrics::Alarms;
 
 /// With no verdict for this long, the route is taken to have been deleted.
 const LONGEST_SILENCE: Millis = 6 * HOUR;
 
 #[derive(Debug)]
 struct Trouble {
-    /// The alerts that are firing, each since when.
+    /// The alerts that are due, each since when. Those that are turned off are among them.
     alerts: BTreeMap<&'static RouteAlert, Millis>,
     /// The last row that had a verdict.
     row: Row,
@@ -28,7 +30,10 @@ pub struct Ledger {
     troubles: BTreeMap<RouteId, Trouble>,
     /// Route alerts that were firing before this daemon came, and whose routes it has not judged yet.
     inherited: BTreeMap<Labels, Listed>,
+    /// Since when each route that is down has been.
+    down_since: BTreeMap<RouteId, Millis>,
     cover: Cover,
+    risks: Risks,
     faults: Faults,
     endings: Endings,
 }
@@ -37,16 +42,17 @@ impl Ledger {
     /// To be shown every step, so that after a restart it knows which recoveries follow a storm.
     pub fn observe(&mut self, snapshot: &Snapshot, tuning: &Tuning) {
         self.cover.observe(snapshot, tuning);
+        self.risks.observe(snapshot, tuning);
+        let since = |id: &RouteId| (id.clone(), self.down_since.get(id).copied().unwrap_or(snapshot.time));
+        self.down_since = snapshot.rows.iter().filter(|row| row.is_down).map(|row| since(&row.profile.id)).collect();
         for row in snapshot.rows.iter().filter(|row| row.state != State::Unknown) {
             let mut alerts = self.troubles.remove(&row.profile.id).map(|trouble| trouble.alerts).unwrap_or_default();
             alerts.retain(|kind, _| row.state <= kind.lasts_through);
-            let is_due = |kind: &&RouteAlert| {
-                self.cover.state_of(row) == kind.fires_on
-                    && kind.is_convinced_by(row)
-                    && row.time - row.state_since >= tuning.paced(kind.definition.delay)
-            };
-            for kind in ROUTE_ALERTS.iter().filter(is_due) {
-                alerts.entry(kind).or_insert(row.state_since);
+            for kind in &ROUTE_ALERTS {
+                let is_due = |since: &Millis| row.time - since >= kind.definition.delay_for(&row.profile, tuning);
+                if let Some(since) = self.cause_since(kind, row).filter(is_due) {
+                    alerts.entry(kind).or_insert(since);
+                }
             }
             if !alerts.is_empty() {
                 self.troubles.insert(row.profile.id.clone(), Trouble { alerts, row: row.clone() });
@@ -54,8 +60,49 @@ impl Ledger {
         }
     }
 
+    /// Since when the route has given cause for this alert, if it does.
+    fn cause_since(&self, alert: &RouteAlert, row: &Row) -> Option<Millis> {
+        let found = row.diagnosis.as_deref();
+        let since = match alert.kind {
+            AlertKind::LoopConfirmed => (found?.certainty == Certainty::Confirmed).then_some(row.state_since),
+            AlertKind::Outage => self.down_since.get(&row.profile.id).copied(),
+            _ => Some(row.state_since),
+        };
+        let is_paged_for = alert.kind == AlertKind::Outage && self.cover.covers(row);
+        since.filter(|_| self.cover.state_of(row) == alert.fires_on && !is_paged_for)
+    }
+
+    /// What the shipped rules are to make of the snapshot that was last observed.
+    pub fn alarms(&self, snapshot: &Snapshot, alerting: &Alerting) -> Alarms {
+        let of_row = |row: &Row| {
+            let (profile, trouble) = (&*row.profile, self.troubles.get(&row.profile.id));
+            let fires = |alert| trouble.is_some_and(|trouble| trouble.alerts.contains_key(alert));
+            let standing = |alert: &'static RouteAlert| match fires(alert) {
+                true if alert.fires_on == State::SustainingFailure && fires(&LOOP_CONFIRMED) => {
+                    AlarmStanding::Confirmed
+                }
+                true => AlarmStanding::Firing,
+                false => AlarmStanding::Tolerated,
+            };
+            let alerts = ROUTE_ALERTS.iter().filter(|alert| row.state <= alert.lasts_through);
+            let risks = self.risks.at(&profile.id, row.time).map(AlarmStanding::AtRisk);
+            let alarms: Vec<_> = (alerts.map(|alert| (alert.kind, &alert.definition, standing(alert))))
+                .chain(risks.map(|standing| (AlertKind::StandingRisk, &STANDING_RISK, standing)))
+                .filter(|&(kind, ..)| profile.settings.raises(kind))
+                .map(|(kind, definition, standing)| Alarm {
+                    kind,
+                    severity: definition.severity_for(profile, alerting.trial).into(),
+                    standing,
+                })
+                .collect();
+            (!alarms.is_empty()).then(|| (profile.id.clone(), alarms))
+        };
+        snapshot.rows.iter().filter_map(of_row).collect()
+    }
+
     /// Ends the alerts of routes that the configuration no longer has.
     pub fn retain(&mut self, is_kept: impl Fn(&RouteProfile) -> bool) {
+        self.risks.tickets.retain(|_, ticket| is_kept(&ticket.profile));
         self.troubles.retain(|_, trouble| is_kept(&trouble.row.profile));
     }
 
@@ -80,7 +127,7 @@ impl Ledger {
                     trouble.row.time <= alert.last_verdict && is_about(&alert.labels, &trouble.row)
                 };
                 for Trouble { alerts, row } in self.troubles.values_mut().filter(unseen_since) {
-                    alerts.retain(|kind, _| alerting.route_labels(&kind.definition, row) != alert.labels);
+                    alerts.retain(|kind, _| alerting.route_labels(&kind.definition, &row.profile) != alert.labels);
                 }
             }
         }
@@ -97,13 +144,21 @@ impl Ledger {
     ) -> Vec<Alert> {
         self.troubles.retain(|_, trouble| now - trouble.row.time < LONGEST_SILENCE);
         for (labels, listed) in std::mem::take(&mut self.inherited) {
-            if !self.take_over(&listed, current, alerting) && now - listed.alert.last_verdict < LONGEST_SILENCE {
+            let age = now - listed.alert.last_verdict;
+            let stands = match labels.get("alertname").is_some_and(|name| name == STANDING_RISK.name) {
+                true => age < RISK_STANDS_FOR && self.ticket_stands(&listed, current, alerting),
+                false => !self.take_over(&listed, current, alerting) && age < LONGEST_SILENCE,
+            };
+            if stands {
                 self.inherited.insert(labels, listed);
             }
         }
         let mut alerts = self.route_alerts(current, alerting);
+        if !alerting.urls.is_empty() {
+            alerts.extend(self.risk_alerts(current.time, alerting));
+        }
         alerts.extend(self.faults.alerts(now, current, condition, tuning, alerting));
-        alerts.sort_by_key(|alert| !kind_of(&alert.labels).is_some_and(|kind| kind.definition.pages));
+        alerts.sort_by_key(|alert| alert.labels.get("severity").is_none_or(|severity| severity != CRITICAL));
         let ends = self.endings.update(&alerts, now, tuning.step, |labels| seen_well(labels, current));
         alerts.extend(ends);
         alerts
@@ -117,7 +172,7 @@ impl Ledger {
         let is_any_stale = rows.iter().any(|row| row.stale);
         rows.retain(|row| row.state != State::Unknown);
         let is_judged = !rows.is_empty() && !is_any_stale;
-        rows.retain(|row| alerting.route_labels(&kind.definition, row) == *labels);
+        rows.retain(|row| alerting.route_labels(&kind.definition, &row.profile) == *labels);
         // With other labels, a daemon's alert is from an earlier configuration. Anyone else's is not ours to end.
         if is_judged && (listed.is_from_a_daemon || !rows.is_empty()) {
             self.endings.remember(listed.alert.clone());
@@ -129,11 +184,34 @@ impl Ledger {
         is_judged
     }
 
+    /// Whether an inherited ticket is still to be held: this daemon has none of its own, and would raise one.
+    fn ticket_stands(&mut self, listed: &Listed, current: &Snapshot, alerting: &Alerting) -> bool {
+        let (labels, rows) = (&listed.alert.labels, rows_about(&listed.alert.labels, current));
+        let would_raise = |row: &&&Row| {
+            row.profile.settings.raises(AlertKind::StandingRisk)
+                && alerting.route_labels(&STANDING_RISK, &row.profile) == *labels
+        };
+        let has_own = rows.iter().filter(would_raise).any(|row| self.risks.tickets.contains_key(&row.profile.id));
+        let stands = rows.is_empty() || (rows.iter().any(|row| would_raise(&row)) && !has_own);
+        if !stands && listed.is_from_a_daemon {
+            self.endings.remember(listed.alert.clone());
+        }
+        stands
+    }
+
+    fn risk_alerts(&self, now: Millis, alerting: &Alerting) -> Vec<Alert> {
+        let mut groups: BTreeMap<Labels, Vec<&Ticket>> = BTreeMap::new();
+        for ticket in self.risks.tickets.values() {
+            groups.entry(alerting.route_labels(&STANDING_RISK, &ticket.profile)).or_default().push(ticket);
+        }
+        groups.values().filter_map(|tickets| alerting.risk_alert(tickets, now)).collect()
+    }
+
     fn route_alerts(&self, current: &Snapshot, alerting: &Alerting) -> Vec<Alert> {
         let mut groups: BTreeMap<Labels, Vec<(&Row, Millis)>> = BTreeMap::new();
         for Trouble { alerts, row } in self.troubles.values() {
-            for (kind, &since) in alerts {
-                groups.entry(alerting.route_labels(&kind.definition, row)).or_default().push((row, since));
+            for (kind, &since) in alerts.iter().filter(|(alert, _)| row.profile.settings.raises(alert.kind)) {
+                groups.entry(alerting.route_labels(&kind.definition, &row.profile)).or_default().push((row, since));
             }
         }
         let is_confirmed = |&(row, _): &(&Row, Millis)| {

@@ -1,7 +1,8 @@
-//! Alerts posted straight to Alertmanager, for those who want the full evidence or have no Prometheus.
+//! Which alerts fire, and their posting straight to Alertmanager.
 //!
-//! The [`Ledger`] decides what is firing and what has just ended. [`deliver_forever`] posts that to each Alertmanager
-//! at its own pace. Daemons never talk to each other, so `reconcile` keeps one from undoing what another knows better.
+//! The [`Ledger`] decides what is firing and what has just ended. The shipped rules read that from the daemon's metrics.
+//! Or else [`deliver_forever`] posts it to each Alertmanager at its own pace.
+//! Daemons never talk to each other, so `reconcile` keeps one from undoing what another knows better.
 
 mod alert;
 mod catalog;
@@ -13,6 +14,7 @@ mod faults;
 mod ledger;
 mod peers;
 mod reconcile;
+mod risks;
 mod wording;
 
 pub use self::alert::Heard;

@@ -1,11 +1,12 @@
 //! An alert's labels and annotations. The labels are those that the shipped rules give.
 
 use super::alert::{Alert, Labels, Phase};
-use super::catalog::{Definition, RouteAlert};
+use super::catalog::{Definition, RouteAlert, STANDING_RISK};
 use super::peers::AlertmanagerUrl;
+use super::risks::Ticket;
 use crate::model::time::to_text;
 use crate::model::words::{count, printable};
-use crate::model::{Certainty, Millis, Row, Shard, Snapshot, State};
+use crate::model::{Certainty, Millis, RouteProfile, Row, Shard, Snapshot, State};
 use crate::view::metrics::route_labels;
 use crate::view::{diagnosis, evidence, link_to_pool, link_to_route, prose};
 
@@ -24,11 +25,11 @@ pub fn owned<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Labels 
 
 impl Alerting {
     /// Routes of one pool and one owner have the same labels, and so share an alert.
-    pub(super) fn route_labels(&self, definition: &Definition, row: &Row) -> Labels {
-        let (profile, mut own) = (&row.profile, route_labels(row));
+    pub(super) fn route_labels(&self, definition: &Definition, profile: &RouteProfile) -> Labels {
+        let mut own = route_labels(profile);
         own.retain(|(label, _)| profile.settings.pool.is_none() || !matches!(*label, "gateway" | "route"));
         let namespace = profile.namespace.as_deref().map(|namespace| ("namespace", namespace));
-        self.labels(definition, own.into_iter().chain(namespace))
+        labels(definition, definition.severity_for(profile, self.trial), own.into_iter().chain(namespace))
     }
 
     /// `routes` holds each one's last verdict, and since when it has had this alert. The text speaks of the worst.
@@ -43,24 +44,22 @@ impl Alerting {
         let rows = || routes.iter().map(|&(row, _)| row);
         let worst = rows().min_by_key(|row| row.state)?;
         let (id, definition) = (&worst.profile.id, &kind.definition);
-        let (subject, link, sharing) = match &worst.profile.settings.pool {
-            Some(pool) => {
-                let sharing =
-                    format!("This alert stands for {} of the pool; the worst is {id}.", count(routes.len(), "route"));
-                (format!("Pool {}", printable(pool)), link_to_pool(&id.scope, pool), Some(sharing))
-            }
-            None => (id.to_string(), link_to_route(id), None),
-        };
+        let (subject, link) = subject_and_link(&worst.profile);
+        let sharing = (worst.profile.settings.pool.as_ref())
+            .map(|_| format!("This alert stands for {} of the pool; the worst is {id}.", count(routes.len(), "route")));
         let lead = if has_verdict(worst) { prose::summary(worst) } else { silence(worst, current) };
         let runbook =
             worst.diagnosis.as_ref().map(|found| format!("Runbook: {}#{}", self.runbook_url, found.mechanism.name()));
+        // A pager shows only the first lines.
+        let first_action = prose::actions(worst).into_iter().next();
+        let reasons = prose::reasons(worst).into_iter().filter(|reason| Some(reason) != first_action.as_ref());
         let description: Vec<String> =
-            sharing.into_iter().chain([lead]).chain(prose::reasons(worst)).chain(runbook).collect();
+            sharing.into_iter().chain([lead]).chain(first_action.clone()).chain(reasons).chain(runbook).collect();
         let summary = kind.suspected_summary.filter(|_| !was_confirmed).unwrap_or(definition.summary);
         // The subject goes in last, as it is users' text.
         let summary = summary.replace("$mechanism", &mechanism(kind, worst)).replace("$subject", &subject);
         Some(Alert {
-            labels: self.route_labels(definition, worst),
+            labels: self.route_labels(definition, &worst.profile),
             annotations: self.annotations(definition, &summary, &description.join("\n"), &link),
             since: routes.iter().map(|&(_, since)| since).min()?,
             last_verdict: rows().map(|row| row.time).max()?,
@@ -68,24 +67,40 @@ impl Alerting {
         })
     }
 
+    /// Of the routes of one pool and one owner, or of one route.
+    pub(super) fn risk_alert(&self, tickets: &[&Ticket], now: Millis) -> Option<Alert> {
+        let (profile, hazards) =
+            (&tickets.first()?.profile, || tickets.iter().flat_map(|ticket| ticket.hazards.values()));
+        let ((subject, link), last_verdict) = (subject_and_link(profile), hazards().map(|&(seen, _)| seen).max()?);
+        let shown = tickets
+            .first()?
+            .hazards
+            .values()
+            .map(|(seen, fact)| format!("At {}: {}", to_text(*seen), evidence::sentence(fact)));
+        let summary = STANDING_RISK.summary.replace("$subject", &subject);
+        Some(Alert {
+            labels: self.route_labels(&STANDING_RISK, profile),
+            annotations: self.annotations(&STANDING_RISK, &summary, &shown.collect::<Vec<_>>().join("\n"), &link),
+            since: tickets.iter().map(|ticket| ticket.since).min()?,
+            last_verdict,
+            phase: if last_verdict == now { Phase::Confirmed } else { Phase::Held },
+        })
+    }
+
     /// Each shard has its own, or one that is well would end another's.
     pub(super) fn daemon_alert(&self, definition: &Definition, fault: &Fault<'_>, now: Millis) -> Alert {
         let shard = fault.shard.label();
-        let own = [("shard", shard.as_deref()), ("limit", fault.limit)];
+        let own = shard.as_deref().map(|index| ("shard", index)).into_iter().chain(fault.subject);
         let cause = fault.cause.map(|cause| format!("\nThe last error: {cause}.")).unwrap_or_default();
         let description = definition.description.to_owned() + &cause;
-        let summary = definition.summary.replace("$subject", fault.limit.unwrap_or_default());
+        let summary = definition.summary.replace("$subject", &printable(fault.subject.unwrap_or_default().1));
         Alert {
-            labels: self.labels(definition, own.into_iter().filter_map(|(name, value)| Some((name, value?)))),
+            labels: labels(definition, definition.severity, own),
             annotations: self.annotations(definition, &summary, &description, ""),
             since: fault.since,
             last_verdict: now,
             phase: Phase::Confirmed,
         }
-    }
-
-    fn labels<'a>(&self, definition: &Definition, own: impl Iterator<Item = (&'a str, &'a str)>) -> Labels {
-        owned(own.chain([("alertname", definition.name), ("severity", definition.severity(self.trial))]))
     }
 
     fn annotations(&self, definition: &Definition, summary: &str, description: &str, link: &str) -> Labels {
@@ -98,11 +113,24 @@ impl Alerting {
     }
 }
 
+fn labels<'a>(definition: &Definition, severity: &'a str, own: impl Iterator<Item = (&'a str, &'a str)>) -> Labels {
+    owned(own.chain([("alertname", definition.name), ("severity", severity)]))
+}
+
+/// What an alert about this route is about, and where the page shows that.
+fn subject_and_link(RouteProfile { id, settings, .. }: &RouteProfile) -> (String, String) {
+    match &settings.pool {
+        Some(pool) => (format!("Pool {}", printable(pool)), link_to_pool(&id.scope, pool)),
+        None => (id.to_string(), link_to_route(id)),
+    }
+}
+
 /// Something that is wrong with the daemon itself.
 pub struct Fault<'a> {
     pub since: Millis,
     pub shard: Shard,
-    pub limit: Option<&'a str>,
+    /// The label that says which limit or team, and its value.
+    pub subject: Option<(&'a str, &'a str)>,
     pub cause: Option<&'a str>,
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::census::Census;
 use crate::engine::Tuning;
-use crate::ingest::{Focus, Ingest, PresetId, Role, Sums};
+use crate::ingest::{Focus, Ingest, PresetId, Role, Stretch, Sums};
 use crate::model::time::{SECOND, to_duration};
 use crate::model::{Choice, Matcher, Millis, Sample, Selector, Series, Sink, Span};
 use crate::source::{History, SourceError};
@@ -35,6 +35,10 @@ pub struct Read<'a, H> {
     pub tuning: &'a Tuning,
     /// The part that has not been read before.
     pub new: Span,
+    /// As in [`Stretch`].
+    pub is_present: bool,
+    /// As [`Ingest::twin_counts`], of the preset that is being read.
+    pub twins: Option<(String, String)>,
     pub samples: i64,
     /// Of the preset that is being read.
     pub newest: Option<Millis>,
@@ -46,6 +50,10 @@ impl<H> Sink for Read<'_, H> {
     fn accept(&mut self, series: &Series<'_>, samples: &[Sample]) -> bool {
         let is_used = self.ingest.accept(series, samples);
         self.samples += samples.len() as i64;
+        if let Some((_, count)) = self.twins.as_ref().filter(|(responses, _)| *responses == series.name) {
+            self.ingest.accept(&Series { name: count.into(), labels: series.labels.clone() }, samples);
+            self.samples += samples.len() as i64;
+        }
         self.newest = self.newest.max(samples.last().filter(|_| is_used).map(|sample| sample.time));
         is_used
     }
@@ -79,8 +87,9 @@ impl<H: History> Read<'_, H> {
         // A native histogram has the bare name, and so have a summary's quantiles.
         let no_quantile = [Matcher { label: "quantile".to_owned(), values: [String::new()].into() }];
         let native = preset.latency.iter().map(|one| raw(&one.metric.0, [&owned[..], &no_quantile].concat()));
-        let counts = metrics.iter().filter(|(_, role)| role.counts_requests());
-        self.newest = None;
+        (self.newest, self.twins) = (None, self.ingest.twin_counts(id));
+        let twin = self.twins.clone().map(|(_, count)| count);
+        let counts = metrics.iter().filter(|(metric, role)| role.counts_requests() && Some(metric) != twin.as_ref());
         self.fetch(counts.map(|(metric, _)| raw(metric, owned.clone())).chain(native).collect(), span).await?;
         let matchers = match self.ingest.focus() {
             Focus::Named(_) | Focus::These(_) => self.ingest.matchers(id),
@@ -91,7 +100,11 @@ impl<H: History> Read<'_, H> {
         self.sums(id).await;
         let selectors = metrics.iter().filter(|(_, role)| !role.counts_requests()).flat_map(|(metric, role)| {
             let is_summed = *role == Role::LatencyBucket && self.ingest.is_summed(id);
-            let each = if is_summed { self.ingest.timeout_buckets(id, &matchers) } else { vec![matchers.clone()] };
+            let each = if is_summed {
+                self.ingest.timeout_buckets(id, &matchers, self.stretch())
+            } else {
+                vec![matchers.clone()]
+            };
             let required = || {
                 preset
                     .required_labels(*role)
@@ -104,6 +117,10 @@ impl<H: History> Read<'_, H> {
         self.fetch(selectors.chain(self.start_times(id)).collect(), span).await?;
         self.ingest.withhold(id, &self.left_out.values, span.end);
         Ok(self.newest)
+    }
+
+    fn stretch(&self) -> Stretch<'_> {
+        Stretch { span: self.new, is_present: self.is_present, tuning: self.tuning }
     }
 
     fn start_times(&self, id: PresetId) -> Option<Selector> {
@@ -145,8 +162,8 @@ impl<H: History> Read<'_, H> {
 
     /// Verdicts can do without these, so a failure costs only the next window's histograms.
     async fn sums(&mut self, id: PresetId) {
-        let (catalog, Tuning { step, window, .. }) = (self.ingest.catalog().clone(), *self.tuning);
-        for request in self.ingest.sum_requests(id, self.new, step, window) {
+        let (catalog, window) = (self.ingest.catalog().clone(), self.tuning.window);
+        for request in self.ingest.sum_requests(id, self.stretch()) {
             let mut sums = Sums::new(&request, &catalog);
             if self.left_out.sums.is_none() {
                 let patience = (self.new.length() / SUMS_PATIENCE_PARTS).max(LEAST_SUMS_PATIENCE);

@@ -8,7 +8,7 @@ use super::read::{LeftOut, Read};
 use super::signals;
 use super::steps::Pipeline;
 use crate::engine::Tuning;
-use crate::ingest::{Catalog, Focus};
+use crate::ingest::{Catalog, Focus, Owners};
 use crate::model::time::{HOUR, MINUTE, SECOND, floor_to};
 use crate::model::words::printable;
 use crate::model::{Millis, Selector, Snapshot, Span};
@@ -27,6 +27,9 @@ const OVERLAP: Millis = 30 * SECOND;
 /// How often to look for a kind of gateway that is not there, while others are.
 const DISCOVERY_INTERVAL: Millis = MINUTE;
 const MISNAMED_INTERVAL: Millis = 10 * MINUTE;
+/// Labels in Kubernetes seldom change. Each read of them covers a few scrapes of kube-state-metrics.
+const OWNERS_INTERVAL: Millis = 5 * MINUTE;
+const OWNERS_REACH: Millis = 3 * MINUTE;
 
 /// New settings are applied to this much of the past again, so that each series has a sample to be differenced from.
 const REREAD: Millis = 75 * SECOND;
@@ -64,6 +67,7 @@ pub struct Reader {
     censuses: Vec<Census>,
     /// When misnamed metrics were last looked for.
     searched_at: Option<Millis>,
+    owners_read_at: Option<Millis>,
     pub most_raw_histograms: usize,
     /// By the last read.
     pub left_out: LeftOut,
@@ -84,6 +88,7 @@ impl Reader {
             has_caught_up: false,
             censuses: vec![Census::default(); presets],
             searched_at: None,
+            owners_read_at: None,
             most_raw_histograms,
             left_out: LeftOut::default(),
             failing_queries: BTreeMap::new(),
@@ -94,7 +99,7 @@ impl Reader {
         self.cursors = vec![Cursor::default(); catalog.presets().len()];
         self.censuses = vec![Census::default(); catalog.presets().len()];
         self.failing_queries.clear();
-        (self.has_caught_up, self.searched_at) = (true, None);
+        (self.has_caught_up, self.searched_at, self.owners_read_at) = (true, None, None);
         self.pipeline.reconfigure(catalog, tuning);
         (self.start, self.read_until) = (self.pipeline.time - REREAD, self.pipeline.time);
     }
@@ -162,7 +167,7 @@ impl Reader {
 
     /// Reads up to `end`, and returns how many samples that took. It counts whole or not at all, even if dropped.
     async fn read(&mut self, store: &impl History, end: Millis, until: Millis) -> Result<i64, SourceError> {
-        let Pipeline { ingest, tuning, .. } = &mut self.pipeline;
+        let Pipeline { ingest, engine, tuning, .. } = &mut self.pipeline;
         if std::mem::replace(&mut self.is_mid_read, true) {
             ingest.discard_pending();
         }
@@ -174,7 +179,20 @@ impl Reader {
         let left_out_before = &self.left_out;
         let left_out =
             LeftOut { sums: left_out_before.sums.clone().filter(|(_, until)| end < *until), ..LeftOut::default() };
-        let mut read = Read { store, ingest, tuning, new, samples: 0, newest: None, left_out, left_out_before };
+        let is_present = self.has_caught_up && new.length() <= tuning.step;
+        ingest.attend(engine.wants_buckets(), new.start);
+        let mut read = Read {
+            store,
+            ingest,
+            tuning,
+            new,
+            is_present,
+            twins: None,
+            samples: 0,
+            newest: None,
+            left_out,
+            left_out_before,
+        };
         let overlap = if self.has_caught_up { OVERLAP } else { 0 };
         let mut cursors = self.cursors.clone();
         for (preset, (cursor, census)) in cursors.iter_mut().zip(&mut self.censuses).enumerate() {
@@ -200,9 +218,23 @@ impl Reader {
             self.longest_chunk = LONGEST_CHUNK;
         }
         self.read_workers(store, new).await;
+        if !is_looking_back {
+            self.read_owners(store, end).await;
+        }
         (self.cursors, self.left_out, self.is_mid_read) = (cursors, left_out, false);
         self.has_caught_up = until - end < OVERLAP + self.pipeline.tuning.step;
         Ok(samples)
+    }
+
+    /// After a failure the routes keep the labels that they have, and it is soon tried again.
+    async fn read_owners(&mut self, store: &impl History, end: Millis) {
+        let Pipeline { ingest, tuning, .. } = &mut self.pipeline;
+        if self.owners_read_at.is_none_or(|time| end - time >= tuning.paced(OWNERS_INTERVAL)) {
+            let (selectors, span) =
+                (Owners::selectors(&ingest.catalog().kubernetes_labels), Span::new(end - OWNERS_REACH, end));
+            let has_failed = store.fetch(&selectors, span, tuning.step, ingest).await.is_err();
+            self.owners_read_at = Some(if has_failed { end - tuning.paced(OWNERS_INTERVAL - MINUTE) } else { end });
+        }
     }
 
     /// A query that fails costs its routes their utilization, and nothing more.

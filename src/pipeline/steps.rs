@@ -43,8 +43,8 @@ impl Pipeline {
 
     /// Goes on with other settings, and keeps the windows of every route that keeps its name.
     pub fn reconfigure(&mut self, catalog: Arc<Catalog>, tuning: Tuning) {
-        self.engine.reconfigure(tuning, |profile| catalog.revise(profile));
         self.ingest.restart_with(catalog);
+        self.engine.reconfigure(tuning, |profile| self.ingest.revise(profile));
         self.reconfigured_at.get_or_insert(self.time);
         (self.tuning, self.time) = (tuning, floor_to(self.time, tuning.step));
     }
@@ -62,7 +62,11 @@ impl Pipeline {
     pub fn step(&mut self) -> Snapshot {
         self.time = self.next_step();
         if let Some(time) = self.reconfigured_at.take() {
-            self.ingest.drain(time, |_| {});
+            self.ingest.drain(time, |news| {
+                if let News::Relabelled { route } = news {
+                    self.engine.revise(route);
+                }
+            });
         }
         self.ingest.follow_signals(self.time, &self.tuning);
         let catalog = &self.ingest.catalog().clone();
@@ -92,6 +96,7 @@ impl Pipeline {
                 survey.iter_mut().for_each(|survey| survey.observe_signals(route, signals));
                 engine.observe_signals(route, signals);
             }
+            News::Relabelled { route } => engine.revise(route),
             News::TooManySeries { route } => engine.withhold(route),
             News::Lessons { route, learned } => engine.recall(route, learned),
             News::Workers { route, count } => engine.set_queried_workers(route, count),

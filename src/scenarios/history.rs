@@ -135,7 +135,8 @@ fn lessons_survive_a_restart_through_the_daemons_own_metrics() {
     let [storm] = lab.run(10 * MINUTE, Conditions::at_load(0.6));
     let snapshot = Snapshot { time: storm.last().time, rows: vec![storm.last().clone()] };
     let mut page = String::new();
-    metrics::write_verdicts(&mut page, snapshot.into(), Default::default(), Default::default()).unwrap();
+    metrics::write_verdicts(&mut page, snapshot.into(), Default::default(), Default::default(), Default::default())
+        .unwrap();
     let scraped: String = page.lines().map(|line| format!("{line} {}\n", storm.last().time / SECOND)).collect();
 
     let (mut route, mut store) =

@@ -6,6 +6,7 @@
 mod accuracy;
 mod awkward;
 mod counted;
+mod frugal;
 mod history;
 mod lab;
 mod mechanisms;
@@ -16,3 +17,4 @@ mod settings;
 mod slowing;
 mod states;
 mod stories;
+mod views;

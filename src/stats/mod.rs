@@ -4,6 +4,7 @@ pub mod dispersion;
 pub mod fluctuation;
 pub mod gaps;
 pub mod knee;
+pub mod level;
 pub mod moments;
 mod order;
 pub mod queueing;

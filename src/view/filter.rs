@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
+use crate::ingest::LabelName;
 use crate::model::{Figure, RouteId, Row, Snapshot, State};
 
-const PARAMETERS: &str = "scope, gateway, route, route_namespace, pool, state, q, order, offset and limit";
+const PARAMETERS: &str = "scope, gateway, route, route_namespace, pool, team, state, q, order, offset and limit";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
@@ -13,6 +14,7 @@ pub struct Filter {
     pub route: Option<String>,
     pub route_namespace: Option<String>,
     pub pool: Option<String>,
+    pub team: Option<String>,
     /// Empty for every state.
     pub states: Vec<State>,
     /// Words that must each be part of a name or a label's value, in any letter case.
@@ -43,6 +45,7 @@ impl Filter {
             "route" => self.route = Some(value.to_owned()),
             "route_namespace" => self.route_namespace = Some(value.to_owned()),
             "pool" => self.pool = Some(value.to_owned()),
+            "team" => self.team = Some(value.to_owned()),
             "q" => self.search = value.to_owned(),
             "offset" => self.offset = number()?,
             "limit" => self.limit = Some(number()?),
@@ -51,7 +54,7 @@ impl Filter {
             "order" => return Err("worst, utilization or name".to_owned()),
             "state" => {
                 for name in value.split(',') {
-                    let state = State::ALL.into_iter().find(|state| state.name() == name);
+                    let state = State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name));
                     self.states
                         .push(state.ok_or_else(|| format!("one of {}", State::ALL.map(State::name).join(", ")))?);
                 }
@@ -69,8 +72,14 @@ impl Filter {
             ("route", &self.route),
             ("route_namespace", &self.route_namespace),
             ("pool", &self.pool),
+            ("team", &self.team),
         ];
         all.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)))
+    }
+
+    /// Whether some routes may not pass.
+    pub fn narrows(&self) -> bool {
+        self.names().next().is_some() || !self.states.is_empty() || !self.search.trim().is_empty()
     }
 
     /// A link to the page with this filter. It has no path, so it works behind any prefix.
@@ -91,8 +100,9 @@ impl Filter {
             let (id, settings) = (&row.profile.id, &row.profile.settings);
             let [namespace, pool] =
                 [&row.profile.namespace, &settings.pool].map(|name| name.as_deref().unwrap_or_default());
-            let wanted = [&self.scope, &self.gateway, &self.route, &self.route_namespace, &self.pool];
-            let names = [&id.scope, &id.gateway, &id.route, namespace, pool];
+            let wanted = [&self.scope, &self.gateway, &self.route, &self.route_namespace, &self.pool, &self.team];
+            let team = settings.labels.get(LabelName::TEAM).map_or("", String::as_str);
+            let names = [&id.scope, &id.gateway, &id.route, namespace, pool, team];
             let texts = || names.into_iter().chain(settings.labels.values().map(String::as_str));
             wanted.iter().zip(names).all(|(wanted, name)| wanted.as_deref().is_none_or(|wanted| wanted == name))
                 && (self.states.is_empty() || self.states.contains(&row.state))
@@ -114,13 +124,13 @@ impl Filter {
     }
 }
 
-/// By state, with routes that have gone dark above the healthy ones, and then the busiest first.
+/// By state, and then the busiest first. A route that has gone dark stays with those in its last state, ahead of them.
 ///
 /// Traffic counts only by its power of two, so that neighbours do not swap places at every refresh.
 fn by_concern(one: &Row, other: &Row) -> Ordering {
     let key = |row: &Row| {
         let traffic = row.figures.value(Figure::ArrivalRate).map_or(i32::MIN, |rate| rate.log2().floor() as i32);
-        (if row.stale { State::Healthy } else { row.state }, !row.stale, std::cmp::Reverse(traffic))
+        (row.concern(), !row.stale, std::cmp::Reverse(traffic))
     };
     key(one).cmp(&key(other))
 }

@@ -7,7 +7,7 @@ use super::trail::Point;
 use crate::model::time::seconds;
 use crate::model::{Evidence, Figure, Millis, RouteId, Row, Snapshot, State, Trigger};
 
-/// Steps shown before an incident and after it. A failure that comes back within them is the same incident.
+/// Steps shown before an incident and after it, unless another is closer.
 const STEPS_AROUND: usize = 40;
 /// Beyond these an incident is drawn from every other step, and its later changes of state are only counted.
 const MOST_MOMENTS: usize = 480;
@@ -52,10 +52,14 @@ impl Entry {
 pub struct Incident {
     /// The busiest row of its worst state.
     pub worst: Row,
+    /// When it was first in that state.
+    pub worst_since: Millis,
     pub start: Millis,
-    /// When it was last failing or recovering, and whether it was seen to be well after that.
+    /// When it was last failing or recovering.
     pub end: Millis,
-    pub has_ended: bool,
+    /// When it was seen to have stopped failing for good, and when to be well.
+    pub stopped_failing: Option<Millis>,
+    pub well_again: Option<Millis>,
     pub trigger_ended: Option<Millis>,
     pub moments: Vec<Moment>,
     /// The time between those.
@@ -63,13 +67,20 @@ pub struct Incident {
     pub step: Millis,
     pub changes: Vec<Entry>,
     pub changes_left_out: usize,
-    /// Fresh requests that were not served in time, and for how long that could not be seen.
+    /// Fresh requests that were not served in time.
     pub lost_requests: f64,
+    /// For how long that could not be seen, and the demand in that time, if it is known.
     pub unseen_seconds: f64,
+    pub unseen_requests: Option<f64>,
     demand_before: Option<f64>,
 }
 
 impl Incident {
+    /// With all that could not be seen.
+    pub fn most_lost(&self) -> f64 {
+        self.lost_requests + self.unseen_requests.unwrap_or(0.0)
+    }
+
     fn extend(&mut self, row: &Row, moment: Moment, change: Option<Entry>) {
         let step = self.step;
         if row.time % self.spacing == 0 {
@@ -85,19 +96,34 @@ impl Incident {
         }
         let figure = |figure| row.figures.value(figure);
         match row.state {
-            State::Healthy | State::NearSeparatrix => return self.has_ended = true,
-            State::Unknown if self.has_ended => return,
+            State::Healthy | State::NearSeparatrix => {
+                self.stopped_failing.get_or_insert(row.time);
+                self.well_again.get_or_insert(row.time);
+                return;
+            }
+            State::Unknown if self.well_again.is_some() => return,
             State::Unknown => {}
-            _ => (self.end, self.has_ended) = (row.time, false),
+            State::Recovering => (self.end, self.stopped_failing) = (row.time, self.stopped_failing.or(Some(row.time))),
+            State::SustainingFailure | State::Degraded => (self.end, self.stopped_failing) = (row.time, None),
         }
         let by_amplification =
             figure(Figure::ArrivalRate).zip(figure(Figure::Amplification)).map(|(rate, factor)| rate / factor);
         let by_before = figure(Figure::ArrivalRate).zip(self.demand_before).map(|(rate, before)| rate.min(before));
-        match by_amplification.or(by_before).zip(figure(Figure::GoodputRate)) {
-            Some((demand, goodput)) => self.lost_requests += (demand - goodput).max(0.0) * seconds(step),
-            None => self.unseen_seconds += seconds(step),
+        match (by_amplification.or(by_before), figure(Figure::GoodputRate)) {
+            (Some(demand), Some(goodput)) => self.lost_requests += (demand - goodput).max(0.0) * seconds(step),
+            (demand, _) => {
+                let unseen =
+                    demand.or(self.demand_before).or(figure(Figure::ArrivalRate)).map(|rate| rate * seconds(step));
+                self.unseen_seconds += seconds(step);
+                self.unseen_requests = self.unseen_requests.zip(unseen).map(|(earlier, more)| earlier + more);
+            }
         }
-        self.trigger_ended = self.trigger_ended.or((row.trigger == Some(Trigger::Ended)).then_some(row.time));
+        self.trigger_ended = match row.trigger {
+            Some(Trigger::Ended) => self.trigger_ended.or(Some(row.time)),
+            Some(Trigger::Ongoing) => None,
+            _ => self.trigger_ended,
+        };
+        self.worst_since = if row.state < self.worst.state { row.time } else { self.worst_since };
         // Once someone sheds load, the advice is about what is left.
         let is_fuller = row.figures.value(Figure::ArrivalRate) > self.worst.figures.value(Figure::ArrivalRate);
         if row.state < self.worst.state || (row.state == self.worst.state && is_fuller) {
@@ -139,15 +165,14 @@ impl IncidentLog {
             };
             let is_change = recent.moments.back().is_none_or(|last| last.point.state != row.state);
             let change = is_change.then(|| Entry::of(row));
-            if row.state <= State::Recovering && recent.open.is_none() {
-                recent.open = Some(recent.begin(row, step));
+            if row.state <= State::Recovering {
+                self.incidents.extend(recent.open.take_if(|earlier| earlier.well_again.is_some()));
+                recent.open = recent.open.take().or_else(|| Some(recent.begin(row, step)));
             }
             recent.open.iter_mut().for_each(|incident| incident.extend(row, moment, change.clone()));
-            self.incidents.extend(
-                recent
-                    .open
-                    .take_if(|incident| incident.has_ended && row.time - incident.end >= STEPS_AROUND as Millis * step),
-            );
+            self.incidents.extend(recent.open.take_if(|incident| {
+                incident.well_again.is_some() && row.time - incident.end >= STEPS_AROUND as Millis * step
+            }));
             (recent.change, recent.worst) =
                 (change.or(recent.change.take()), recent.worst.into_iter().chain([row.state]).min());
             if recent.moments.len() == STEPS_AROUND {
@@ -176,7 +201,7 @@ impl IncidentLog {
 
     fn rank(&mut self) {
         self.incidents.sort_by(|one, other| {
-            one.worst.state.cmp(&other.worst.state).then(other.lost_requests.total_cmp(&one.lost_requests))
+            one.worst.state.cmp(&other.worst.state).then(other.most_lost().total_cmp(&one.most_lost()))
         });
         self.incidents_left_out += self.incidents.len().saturating_sub(MOST_INCIDENTS);
         self.incidents.truncate(MOST_INCIDENTS);
@@ -185,20 +210,25 @@ impl IncidentLog {
 
 impl Recent {
     fn begin(&self, row: &Row, step: Millis) -> Incident {
-        let served = self.moments.iter().filter_map(|moment| moment.value(Figure::GoodputRate));
+        let earlier_end = self.moments.iter().rposition(|moment| moment.point.state <= State::Recovering);
+        let before = self.moments.range(earlier_end.map_or(0, |last| last + 1)..);
+        let served = before.clone().filter_map(|moment| moment.value(Figure::GoodputRate));
         Incident {
             worst: row.clone(),
             start: row.time,
             end: row.time,
-            has_ended: false,
+            worst_since: row.time,
+            stopped_failing: None,
+            well_again: None,
             trigger_ended: None,
-            moments: self.moments.iter().copied().collect(),
+            moments: before.copied().collect(),
             spacing: step,
             step,
             changes: self.change.iter().filter(|change| change.state == State::NearSeparatrix).cloned().collect(),
             changes_left_out: 0,
             lost_requests: 0.0,
             unseen_seconds: 0.0,
+            unseen_requests: Some(0.0),
             demand_before: crate::stats::median(served),
         }
     }

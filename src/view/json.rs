@@ -7,7 +7,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::rate_limit;
 use super::snippet::Snippet;
-use super::trail::{Point, TRACKED};
+use super::trail::{Point, STANDING_WAIT, TRACKED};
 use super::{Filter, diagnosis, evidence, prose};
 use crate::model::time::SECOND;
 use crate::model::{
@@ -30,6 +30,7 @@ impl Serialize for RowJson<'_> {
         map.serialize_entry("state", &row.state)?;
         map.serialize_entry("state_since", &(row.state_since / SECOND))?;
         map.serialize_entry("state_may_be_older", &row.state_may_be_older)?;
+        map.serialize_entry("last_state", &row.last_verdict.map(|(state, _)| state))?;
         map.serialize_entry("trigger", &row.trigger.map(Trigger::name))?;
         write_diagnosis(&mut map, row.diagnosis.as_deref())?;
         write_backend(&mut map, row.backend.as_deref())?;
@@ -38,6 +39,8 @@ impl Serialize for RowJson<'_> {
         for &figure in Figure::ALL {
             map.serialize_entry(figure.name(), &row.figures.value(figure))?;
         }
+        map.serialize_entry("rates_over_seconds", &row.rates_over.map(|length| (length + SECOND / 2) / SECOND))?;
+        map.serialize_entry("service_as_of", &row.service_as_of.map(|time| time / SECOND))?;
         map.serialize_entry("burstiest_instance", &row.burstiest_instance)?;
         map.serialize_entry("instances", &row.instances.iter().map(InstanceJson).collect::<Vec<_>>())?;
         map.serialize_entry("estimates", &Estimates(&row.figures))?;
@@ -202,6 +205,7 @@ impl Serialize for Point {
         for figure in TRACKED {
             map.serialize_entry(figure.name(), &self.value(figure).and_then(crate::model::rounded))?;
         }
+        map.serialize_entry("standing_wait_seconds", &self.value(STANDING_WAIT).and_then(crate::model::rounded))?;
         map.end()
     }
 }

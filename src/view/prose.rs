@@ -1,8 +1,9 @@
 //! A row in sentences, the same in the terminal, the log, an alert and the page.
 
 use super::{diagnosis, evidence};
-use crate::model::evidence::Symptom;
-use crate::model::time::seconds;
+use crate::engine::FAILING_SHARE;
+use crate::model::evidence::{Sign, Symptom};
+use crate::model::time::{seconds, to_text};
 use crate::model::words::{duration, percent, printable, rate};
 use crate::model::{Advice, Certainty, Diagnosis, Evidence, Figure, Mechanism, RefillStep, Row, State, Trigger};
 
@@ -16,7 +17,13 @@ pub fn summary(row: &Row) -> String {
         (Some(goodput), Some(offered)) => format!(", serving {} of {}", rate(goodput), rate(offered)),
         _ => String::new(),
     };
+    let serves_all = figure(Figure::GoodputRate)
+        .zip(figure(Figure::ArrivalRate))
+        .is_some_and(|(goodput, offered)| goodput > (1.0 - FAILING_SHARE) * offered);
     match row.state {
+        State::SustainingFailure | State::Degraded if serves_all => {
+            format!("It is not yet seen to be well, though it is now{}.", served.trim_start_matches(','))
+        }
         State::SustainingFailure if is_confirmed(row) => {
             format!("It is holding itself down{served}, until load is cut.")
         }
@@ -27,6 +34,12 @@ pub fn summary(row: &Row) -> String {
         State::Degraded if is_confirmed(row) => format!("It is failing{served}, but no loop holds it down."),
         State::Degraded => format!("It is failing{served}. No loop is seen to hold it down, but one is not ruled out."),
         State::Recovering => "It is serving again after a storm, and load must come back in steps.".to_owned(),
+        State::NearSeparatrix if is_relieved(row) => {
+            "It was near the edge, and load has fallen. The state follows once that holds.".to_owned()
+        }
+        State::NearSeparatrix if earlier_warning(row).is_some() => {
+            "It is still serving, but has lately been near the edge.".to_owned()
+        }
         State::NearSeparatrix => match figure(Figure::TimeToEdge) {
             Some(left) if left > 0.0 => {
                 format!("It is still serving, but at this pace reaches the edge in about {}.", duration(left))
@@ -41,6 +54,27 @@ pub fn summary(row: &Row) -> String {
         },
         State::Unknown => format!("No verdict. {}", row.evidence.first().map(evidence::sentence).unwrap_or_default()),
     }
+}
+
+/// If the warning stands only on earlier signs, whether load has fallen since.
+fn earlier_warning(row: &Row) -> Option<bool> {
+    match *row.evidence.first()? {
+        Evidence::Warning(Sign::Earlier { has_load_fallen, .. }) => Some(has_load_fallen),
+        _ => None,
+    }
+}
+
+fn is_relieved(row: &Row) -> bool {
+    earlier_warning(row) == Some(true)
+}
+
+/// What time the figures are of.
+pub fn vintage(row: &Row) -> Option<String> {
+    let rates = format!("Rates and latency are of the last {}.", duration(seconds(row.rates_over?)));
+    let held = row.service_as_of.map(|time| {
+        format!(" Service time, and a capacity that follows from it, are held over from {}.", to_text(time))
+    });
+    Some(rates + &held.unwrap_or_default())
 }
 
 /// How long the state has held, if it is older than this row.
@@ -65,6 +99,7 @@ pub fn actions(row: &Row) -> Vec<String> {
         _ if let Some(found) = &row.diagnosis => return against(found, row, advised),
         _ if !advised.is_empty() => return advised,
         State::Recovering => "Keep the limit as it is, and lift it once latency is back to normal under it.",
+        State::NearSeparatrix if is_relieved(row) => "Watch that it holds.",
         State::NearSeparatrix => "Add capacity or cut load now, while the route is still serving.",
         State::Unknown if row.stale => {
             "Check the monitoring, from the gateway to this daemon. The route may be in any state."

@@ -1,10 +1,11 @@
 //! Each route's recent past, for charts. Anything older is in Prometheus.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use crate::model::evidence::Symptom;
 use crate::model::words::significant;
-use crate::model::{Figure, Millis, RouteId, RouteProfile, Row, Snapshot, State};
+use crate::model::{Evidence, Figure, Millis, RouteId, RouteProfile, Row, Snapshot, State};
 use crate::stats::small::Small;
 
 /// An hour at the default step, in 2.6 kB.
@@ -15,23 +16,39 @@ const DIGITS: usize = 3;
 pub const TRACKED: [Figure; 5] =
     [Figure::ArrivalRate, Figure::GoodputRate, Figure::CapacityRate, Figure::Utilization, Figure::Latency];
 
+/// In a point this stands for the wait that is seen while a queue stands, when the formula for it does not hold.
+pub const STANDING_WAIT: Figure = Figure::QueueWait;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub time: Millis,
     pub state: State,
     /// NaN where unknown, which halves the size.
     values: [f32; TRACKED.len()],
+    wait_seconds: f32,
 }
 
 impl Point {
     pub fn of(row: &Row) -> Self {
         let values = TRACKED.map(|figure| row.figures.value(figure).map_or(f32::NAN, |value| value as f32));
-        Self { time: row.time, state: row.state, values }
+        let wait_seconds = row.evidence.iter().find_map(|evidence| match *evidence {
+            Evidence::Failure(Symptom::StandingQueue { wait_seconds, .. }) => wait_seconds,
+            _ => None,
+        });
+        Self {
+            time: row.time,
+            state: row.state,
+            values,
+            wait_seconds: wait_seconds.map_or(f32::NAN, |wait| wait as f32),
+        }
     }
 
     pub fn value(&self, figure: Figure) -> Option<f64> {
-        let place = TRACKED.iter().position(|&tracked| tracked == figure)?;
-        Some(f64::from(self.values[place])).filter(|value| value.is_finite())
+        let value = match figure {
+            STANDING_WAIT => self.wait_seconds,
+            _ => self.values[TRACKED.iter().position(|&tracked| tracked == figure)?],
+        };
+        Some(f64::from(value)).filter(|value| value.is_finite())
     }
 }
 
@@ -47,6 +64,8 @@ pub struct Trails {
 struct Trail {
     states: VecDeque<State>,
     values: VecDeque<[Small; TRACKED.len()]>,
+    /// Few routes have any.
+    waits: BTreeMap<Millis, f32>,
     /// Whole, so that it agrees with the row beside it.
     newest: Option<Point>,
 }
@@ -74,6 +93,8 @@ impl Trails {
             push(&mut trail.states, row.state);
             let newest = trail.newest.insert(Point::of(row));
             push(&mut trail.values, newest.values.map(|value| Small::new(f64::from(value))));
+            trail.waits.extend(newest.value(STANDING_WAIT).map(|_| (snapshot.time, newest.wait_seconds)));
+            trail.waits.retain(|time, _| self.times.front().is_some_and(|first| time >= first));
             (row.profile.clone(), trail)
         };
         self.routes = snapshot.rows.iter().map(extend).collect();
@@ -82,13 +103,18 @@ impl Trails {
     /// Oldest first.
     pub fn of(&self, id: &RouteId) -> Vec<Point> {
         let Ok(place) = self.routes.binary_search_by(|(known, _)| known.id.cmp(id)) else { return Vec::new() };
-        let Trail { states, values, newest } = &self.routes[place].1;
+        let Trail { states, values, waits, newest } = &self.routes[place].1;
         let times = self.times.range(self.times.len() - states.len()..);
         let shown = |value: Small| value.get().map_or(f32::NAN, |value| significant(value, DIGITS) as f32);
         times
             .zip(states)
             .zip(values)
-            .map(|((&time, &state), values)| Point { time, state, values: values.map(shown) })
+            .map(|((&time, &state), values)| Point {
+                time,
+                state,
+                values: values.map(shown),
+                wait_seconds: waits.get(&time).copied().unwrap_or(f32::NAN),
+            })
             .take(states.len() - 1)
             .chain(*newest)
             .collect()

@@ -1,5 +1,7 @@
 //! The page, in a real browser.
 
+use serde_json::json;
+
 use crate::support::assert_contains;
 use crate::support::browser::Browser;
 use crate::support::daemon::Daemon;
@@ -9,6 +11,9 @@ use crate::support::scratch::Scratch;
 use crate::support::time::wait_until;
 
 const NAMES: &str = ".routes .name a";
+/// As WebDriver spells them.
+const ENTER: &str = "\u{e007}";
+const LEFT: &str = "\u{e012}";
 
 #[test]
 #[ignore = "needs chromium and chromedriver"]
@@ -60,10 +65,94 @@ fn the_demo_leads_from_the_worst_route_to_its_limit() {
     let from_outside =
         "performance.getEntriesByType('resource').filter(one => !one.name.startsWith(location.origin)).length";
     assert_eq!(browser.eval(from_outside), 0);
+    charts_read_out_any_step_and_a_refresh_loses_nothing(&browser);
     browser.click("#diagnosis a");
     assert_eq!(browser.text(":target"), "client_retries");
     assert_eq!(browser.text("#separatrixsustainingfailure"), "SeparatrixSustainingFailure");
     browser.assert_fits_a_phone();
+    browser.assert_quiet_console();
+}
+
+/// On the page of a route in a storm.
+fn charts_read_out_any_step_and_a_refresh_loses_nothing(browser: &Browser) {
+    assert_contains(&browser.text("#readout"), "wait in the jam");
+    assert_contains(&browser.text("#vintage"), "held over from");
+    let place = || browser.eval("document.getElementById('step').valueAsNumber").as_i64().unwrap();
+    for pointer in ["mouse", "touch"] {
+        browser.press(".pair .plot", pointer);
+        let middle = place();
+        browser.type_in("#step", LEFT);
+        assert_eq!(place(), middle - 1, "{pointer}");
+    }
+    let readout = browser.text("#readout");
+    assert!(readout.contains("Healthy · goodput") && browser.texts(".cursor.shown").len() == 3, "{readout}");
+
+    // The word is in a sentence whose numbers change, as they are made to here.
+    browser.eval(
+        "(text => {text.replaceData(text.length - 20, 0, '7'); getSelection().setBaseAndExtent(text, 6, text, 13)})\
+         (document.querySelector('.sentence').firstChild)",
+    );
+    let tampered = browser.text(".sentence");
+    browser.eval("document.dispatchEvent(new Event('visibilitychange'))");
+    wait_until("a refresh", || browser.text(".sentence") != tampered);
+    assert_eq!(browser.eval("[getSelection().toString(), document.activeElement.id]"), json!(["holding", "step"]));
+    assert_eq!(browser.text("#readout"), readout);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn filters_add_up_and_a_lost_gateway_keeps_its_last_state() {
+    let (browser, scratch, fleets) = (Browser::start(), Scratch::new(), [["cart", "pay"]; 14].map(Fleet::start));
+    let flags =
+        (fleets.iter().zip('a'..)).map(|(fleet, name)| fleet.flag().replace("edge", &format!("gateway-{name}")));
+    let config = scratch
+        .write("config.yaml", format!("{FAST_CONFIG}routes: [{{match: {{route: .*pay}}, labels: {{team: bank}}}}]"));
+    let flags: Vec<String> = flags.chain([format!("--config={config}")]).collect();
+    let daemon = Daemon::start(&["run"].into_iter().chain(flags.iter().map(String::as_str)).collect::<Vec<_>>());
+    let open = |query: &str| browser.open(&format!("http://{}/{query}", daemon.address));
+    let count = |state: &str| {
+        daemon.verdicts()["routes"].as_array().unwrap().iter().filter(|row| row["state"] == state).count()
+    };
+    wait_until("verdicts", || count("healthy") == 28);
+    fleets[13].start_failing();
+    wait_until("the failure", || count("degraded") == 2);
+
+    open("?state=Degraded&colour=red");
+    assert_eq!(browser.text("h1"), "2 matching routes are degraded");
+    assert_contains(&browser.text("#ignored"), "colour=red");
+    browser.type_in("#search input", &format!("nope{ENTER}"));
+    wait_until("the search", || browser.text("h1") == "No route in “Degraded” matches");
+    assert_eq!(browser.eval("document.activeElement.name"), "q");
+    browser.click("#show-all");
+    assert_eq!(browser.texts(NAMES).len(), 28);
+
+    open("?team=bank");
+    browser.click(".gateways a:nth-child(2)");
+    assert_eq!([browser.text("h1"), browser.text(NAMES)], ["1 matching route is healthy", "shop/pay"]);
+    assert_contains(&browser.text(".narrowed"), "2 other routes are degraded");
+    open("?gateway=gateway-a&route=shop/nope");
+    assert_eq!(browser.text("h1"), "No such route");
+
+    fleets[13].set_up(false);
+    wait_until("the silence", || count("unknown") == 2);
+    open("");
+    assert_eq!(browser.text("h1"), "2 routes are out of sight, last seen failing");
+    assert_eq!(
+        [&browser.texts(".gateways a")[0], &browser.texts(".routes strong")[0]],
+        ["gateway-n", "Last seen: Degraded."]
+    );
+    browser.assert_fits_a_phone();
+    browser.resize(320);
+    let bottom = browser.eval("document.querySelector('.routes .name a').getBoundingClientRect().bottom");
+    assert!(bottom.as_f64().unwrap() < 480.0, "the worst route is on a small phone's first screen: {bottom}");
+    browser.type_in(".skip", ENTER);
+    assert_eq!(browser.eval("document.activeElement.id"), "routes");
+
+    browser.click(NAMES);
+    browser.click("#runbook a");
+    assert_eq!(browser.text(":target"), "unknown");
+    open("runbooks/#recovering");
+    assert_eq!(browser.text(":target"), "recovering");
     browser.assert_quiet_console();
 }
 
@@ -90,7 +179,7 @@ fn behind_a_prefix_hostile_names_stay_text_and_staleness_shows() {
         assert_eq!(browser.text("h1"), format!("shop/{name}"));
         assert_eq!(
             browser.eval("[location.pathname, document.querySelectorAll('img, b, script').length]"),
-            serde_json::json!(["/ops/sx", 1])
+            json!(["/ops/sx", 1])
         );
         browser.assert_fits_a_phone();
     }
@@ -104,12 +193,13 @@ fn behind_a_prefix_hostile_names_stay_text_and_staleness_shows() {
     wait_until("the page to refresh itself", || browser.text(".notice").contains("The data is stale"));
     assert_eq!(
         (browser.text("h1"), browser.text(".routes .badge")),
-        ("4 routes are out of sight".into(), "Unknown".into())
+        ("1 matching route is out of sight".into(), "Unknown".into())
     );
     browser.click(NAMES);
     assert_contains(&browser.text("#last-seen"), "Healthy");
     daemon.terminate();
     wait_until("the page to miss the daemon", || browser.text("#unreachable").contains("This page is stale"));
+    assert_eq!(browser.eval("document.title"), "Stale · separatrix");
 }
 
 #[test]
@@ -125,6 +215,8 @@ fn ten_thousand_routes_make_no_larger_a_page() {
     assert_eq!(browser.texts(NAMES)[0], "shop/r0050");
     browser.type_in("#search input", "r9876");
     wait_until("the search", || browser.texts(NAMES) == ["shop/r9876"]);
+    browser.open(&format!("http://{}/?q=r00&offset=500", daemon.address));
+    assert_eq!(browser.text(".pages span"), "51 to 100 of 100", "a page past the end is the last");
 }
 
 #[test]

@@ -76,6 +76,12 @@ fn the_report_is_one_page_that_tells_the_story() {
         serde_json::json!([2, 0])
     );
     assert_eq!(browser.eval("performance.getEntriesByType('resource').length"), 0);
+    assert_contains(&browser.text("#incident-1 .span"), "Stopped failing: still failing when the data ended.");
     browser.assert_fits_a_phone();
+    browser.resize(320);
+    assert_eq!(
+        browser.eval("[...document.querySelectorAll('.routes td')].some(cell => cell.scrollWidth > cell.clientWidth)"),
+        false
+    );
     browser.assert_quiet_console();
 }

@@ -133,3 +133,23 @@ fn a_storm_stays_named_through_a_reload_with_no_step_lost() {
     // Eight workers, at a little under 60 ms each.
     assert!((133.0..145.0).contains(&after["capacity_rate"].as_f64().unwrap()), "{after}");
 }
+
+#[test]
+fn a_teams_broken_file_stops_nobody_and_its_repair_is_taken_up() {
+    const VALID: &str = "separatrix_team_config_valid";
+    let (fleet, scratch, theirs) = (Fleet::start(["cart"]), Scratch::new(), Scratch::new());
+    let [shop, bank] = [("shop.yaml", "routes: [{wrokers: 4}]\n"), ("bank.yaml", "routes: [{ignore: true}]\n")]
+        .map(|(name, text)| theirs.write(name, text));
+    let teams = format!(
+        "teams: {{shop: {{namespaces: shop, config: {shop:?}}}, bank: {{namespaces: bank, config: {bank:?}}}}}"
+    );
+    let config = scratch.write("config.yaml", format!("{FAST_CONFIG}{teams}"));
+    let daemon = Daemon::start(&["run", &fleet.flag(), "--config", &config]);
+    wait_for_team(&daemon, "shop");
+    assert_eq!(["shop", "bank"].map(|team| daemon.value(VALID, &[("team", team)])), [0.0, 1.0]);
+    assert_contains(&daemon.page("/"), "did you mean `workers`?");
+
+    theirs.write("shop.yaml", "routes: [{labels: {team: carts}}]\n");
+    wait_for_team(&daemon, "carts");
+    assert_eq!([daemon.value(VALID, &[("team", "shop")]), daemon.value(SUCCESSFUL, &[])], [1.0, 1.0]);
+}

@@ -2,39 +2,37 @@
 # `UPDATE=1 cargo test --lib the_chart_has_these_alerts`.
 alerts:
   SeparatrixSustainingFailure:
-    severity: "critical"
-    trialSeverity: "warning"
     summary: "$subject went into a failure that does not end by itself$mechanism."
     suspectedSummary: "$subject may be in a failure that does not end by itself$mechanism."
     mechanisms: "client_retries|gateway_retries|backlog|cold_cache|ejection|contention"
   SeparatrixLoopConfirmed:
-    severity: "warning"
-    trialSeverity: "warning"
     summary: "$subject is confirmed to be held down by a loop$mechanism."
     mechanisms: "client_retries|gateway_retries|backlog|cold_cache|ejection|contention"
+  SeparatrixOutage:
+    summary: "$subject went down$mechanism."
+    mechanisms: ".+"
   SeparatrixDegraded:
-    severity: "warning"
-    trialSeverity: "warning"
-    for: "5m"
     summary: "$subject is failing$mechanism."
     mechanisms: ".+"
   SeparatrixNearEdge:
-    severity: "warning"
-    trialSeverity: "warning"
-    for: "2m"
     summary: "$subject has little margin left."
+  SeparatrixStandingRisk:
+    summary: "$subject would not survive an ordinary mishap at its peak."
   SeparatrixBlind:
     severity: "warning"
-    trialSeverity: "warning"
     for: "5m"
     summary: "separatrix cannot read the gateways' metrics."
     description: "Polls are failing or find no route, so a retry storm may go unreported. The daemon's log has the error, and `separatrix doctor` says what is missing."
   SeparatrixLimitReached:
     severity: "warning"
-    trialSeverity: "warning"
     for: "2m"
     summary: "separatrix is leaving routes out, at its limit on $subject."
     description: "A storm on those routes would go unreported. The daemon's log says what to change."
+  SeparatrixTeamConfigSetAside:
+    severity: "warning"
+    for: "2m"
+    summary: "separatrix has set the configuration of team $subject aside."
+    description: "Its routes are judged by the last good version or, after a restart, without one. The page and the daemon's log have the error."
 loops: "client_retries|gateway_retries|backlog|cold_cache|ejection|contention"
 titles:
   client_retries: "a retry storm from its clients"

@@ -12,8 +12,9 @@ use crate::stats::queueing::Queue;
 /// What a route brings to its pool, or all of them together.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PoolLoad {
-    /// Attempts per second over the window.
+    /// Attempts per second at the present level, and whether any member's has just fallen to it.
     pub arrival_rate: f64,
+    pub has_fallen: bool,
     pub pressure: Pressure,
     pub levels: Levels,
     pub calm: Option<Load>,
@@ -31,6 +32,7 @@ impl PoolLoad {
     pub fn plus(self, other: PoolLoad) -> PoolLoad {
         PoolLoad {
             arrival_rate: self.arrival_rate + other.arrival_rate,
+            has_fallen: self.has_fallen || other.has_fallen,
             pressure: self.pressure.plus(other.pressure),
             levels: self.levels.plus(other.levels),
             calm: self.calm.into_iter().chain(other.calm).reduce(Load::mixed_with),

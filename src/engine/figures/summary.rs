@@ -85,7 +85,13 @@ impl LogSummary {
     }
 
     pub fn row(&self) -> Option<Row> {
-        let mut row = Row { time: self.time, figures: Figures::default(), ..self.worst.clone()? };
+        let mut row = Row {
+            time: self.time,
+            figures: Figures::default(),
+            rates_over: None,
+            service_as_of: None,
+            ..self.worst.clone()?
+        };
         // These are said again below, of the whole log.
         row.evidence.retain(|why| {
             !matches!(why, Evidence::CoarseStamps { .. } | Evidence::Doubt(Doubt::OutcomesUnseen { .. }))

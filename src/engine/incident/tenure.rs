@@ -6,6 +6,7 @@ use crate::model::{Millis, State};
 pub struct Tenure {
     /// The last state other than `unknown`.
     last: Option<(State, Age)>,
+    judged_at: Millis,
     unknown_since: Option<Millis>,
 }
 
@@ -22,11 +23,17 @@ impl Tenure {
         self.last.is_some() && self.unknown_since.is_none()
     }
 
+    /// While the state is unknown, the last that was not, and its time.
+    pub fn last_verdict(&self) -> Option<(State, Millis)> {
+        self.unknown_since.and(self.last).map(|(state, _)| (state, self.judged_at))
+    }
+
     /// Notes the state at `now`. A failure keeps its age across a gap, which health may not claim.
     pub fn enter(&mut self, state: State, now: Millis) -> Age {
         if state == State::Unknown {
             return Age { since: *self.unknown_since.get_or_insert(now), may_be_older: false };
         }
+        self.judged_at = now;
         let is_unbroken = self.unknown_since.take().is_none() || state <= State::Degraded;
         let new = (state, Age { since: now, may_be_older: self.last.is_none() });
         self.last.insert(self.last.filter(|&(last, _)| last == state && is_unbroken).unwrap_or(new)).1

@@ -4,7 +4,7 @@ use super::stage::{Incident, Stage};
 use crate::engine::diagnose::{Case, Weighing, trigger};
 use crate::engine::symptoms::{CLEAR_SHARE, COLLAPSED_SHARE, FAILING_SHARE, Reading, Symptoms};
 use crate::engine::window::Window;
-use crate::model::evidence::{Doubt, NoLoop, NoVerdict, Recovery, Sign, Symptom};
+use crate::model::evidence::{Doubt, NoLoop, NoVerdict, Recovery, Symptom};
 use crate::model::{Certainty, Check, Diagnosis, Evidence, Mechanism, State, Trigger};
 
 /// With more of the outcomes unknown, the rest are no sample of the whole.
@@ -41,10 +41,9 @@ impl Verdict {
         (reading.shown.flow.unknown_share() > MOSTLY_UNKNOWN).then(|| Self::unknown(NoVerdict::NoOutcomes))
     }
 
-    /// For a route with no incident. It is near the edge if there are any `signs` of that.
-    pub fn serving(shown: &Symptoms, signs: &[Sign]) -> Self {
-        let state = if signs.is_empty() { State::Healthy } else { State::NearSeparatrix };
-        Self::new(state, signs.iter().copied().map(Evidence::Warning).chain([serving(shown)]))
+    /// For a route with no incident.
+    pub fn serving(shown: &Symptoms, is_warned: bool) -> Self {
+        Self::new(if is_warned { State::NearSeparatrix } else { State::Healthy }, [serving(shown)])
     }
 
     /// For a route that has demand and no healthy backend, while too little is counted for any other verdict.
@@ -133,7 +132,9 @@ fn losses(case: &Case<'_>) -> Evidence {
 
 fn queue(case: &Case<'_>) -> Option<Evidence> {
     let Symptoms { flow, queued_share, standing_queue, .. } = case.recent();
-    let (queued_rate, wait_seconds) = (flow.per_second(queued_share * flow.ended()), case.wait_seconds());
+    // More may end in a stretch than arrive in it.
+    let queued_rate = flow.per_second((queued_share * flow.ended()).min(flow.attempts));
+    let wait_seconds = case.wait_seconds();
     standing_queue.then_some(Evidence::Failure(Symptom::StandingQueue { queued_rate, wait_seconds }))
 }
 

@@ -30,10 +30,58 @@ const LOWEST_ASSUMED_EDGE: f64 = 0.8;
 const STANDING_SLACK: f64 = 0.03;
 const STANDING_HORIZONS: f64 = 3.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
+struct Trend {
+    utilization: f64,
+    /// Of utilization.
+    rise_per_second: f64,
+    edge: f64,
+    horizon_seconds: f64,
+}
+
+/// What shows that the edge is near.
+#[derive(Clone, Debug, Default)]
 pub struct Signal {
+    /// The edge, and the utilization from which the margin is thin.
+    thin: Option<(f64, f64)>,
+    trend: Option<Trend>,
+    /// Whether the size is the one that the row's figures rest on.
+    is_of_figures: bool,
     pub signs: Vec<Sign>,
-    pub seconds_left: Option<Estimate>,
+}
+
+impl Signal {
+    pub fn showing(sign: Sign) -> Self {
+        Self { signs: vec![sign], ..Self::default() }
+    }
+
+    pub fn is_earlier(&self) -> bool {
+        matches!(self.signs[..], [Sign::Earlier { .. }])
+    }
+
+    /// Where it takes the figures' own size to tip. `None` if it finds that size too large.
+    pub fn edge(&self) -> Option<f64> {
+        self.thin.map(|(edge, _)| edge).or(self.trend.map(|trend| trend.edge)).filter(|_| self.is_of_figures)
+    }
+
+    /// Its signs and the seconds left, in terms of the row's utilization, so that a row has only one.
+    pub fn in_terms_of(&self, utilization: Option<f64>) -> (Vec<Sign>, Option<Estimate>) {
+        let utilization = utilization.filter(|_| self.is_of_figures);
+        let left = |trend: Trend| {
+            (self.edge().unwrap_or(trend.edge) - utilization.unwrap_or(trend.utilization)).max(0.0)
+                / trend.rise_per_second
+        };
+        let thin = self.thin.map(|(edge, threshold)| Sign::ThinMargin { utilization, edge, threshold });
+        let rising = self.trend.map(|trend @ Trend { edge, horizon_seconds, .. }| Sign::RisingUtilization {
+            utilization,
+            edge,
+            seconds_left: left(trend),
+            horizon_seconds,
+        });
+        // The pace is seldom known to better than a factor of two.
+        let estimate = self.trend.map(left).map(|left| Estimate::inferred(left).between(left / 2.0, 2.0 * left));
+        (thin.or(rising).into_iter().chain(self.signs.iter().copied()).collect(), estimate)
+    }
 }
 
 pub struct Approach<'a> {
@@ -41,7 +89,10 @@ pub struct Approach<'a> {
     pub size: Size,
     /// Whether the size is the configured one, whose past values the levels hold.
     pub is_configured: bool,
+    pub is_of_figures: bool,
     pub levels: &'a Levels,
+    /// The attempts per second now, if load has just fallen.
+    pub fallen_to: Option<f64>,
     pub baseline: Option<&'a Baseline>,
     pub timeout_seconds: Option<f64>,
     pub tuning: &'a Tuning,
@@ -51,15 +102,28 @@ pub struct Approach<'a> {
 
 impl Approach<'_> {
     pub fn signal(&self) -> Option<Signal> {
-        let trend = self.trend();
-        let Some(sign) = self.thin_margin() else { return trend };
-        Some(Signal { signs: vec![sign], seconds_left: trend.and_then(|trend| trend.seconds_left) })
+        let signal = Signal {
+            thin: self.thin_margin(),
+            trend: self.line(),
+            is_of_figures: self.is_of_figures,
+            signs: Vec::new(),
+        };
+        (signal.thin.is_some() || signal.trend.is_some()).then_some(signal)
+    }
+
+    pub fn trend(&self) -> Option<Signal> {
+        Some(Signal { trend: Some(self.line()?), is_of_figures: self.is_of_figures, ..Signal::default() })
     }
 
     /// Whether utilization is still about where a trend would count from.
     pub fn is_still_close(&self) -> bool {
         let least = TREND_FROM_SHARE * edge::utilization(&self.fit, self.timeout_seconds) - STANDING_SLACK;
-        self.levels.newest().is_some_and(|level| self.utilization_at(level) >= least)
+        self.levels.newest().is_some_and(|level| self.utilization_since(level) >= least)
+    }
+
+    /// A stretch's utilization, less the load that has gone since.
+    fn utilization_since(&self, level: Level) -> f64 {
+        self.utilization_at(level) * self.fallen_to.map_or(1.0, |rate| (rate / level.rate).min(1.0))
     }
 
     fn slack(&self) -> f64 {
@@ -77,21 +141,21 @@ impl Approach<'_> {
         }
     }
 
-    fn thin_margin(&self) -> Option<Sign> {
-        let newest = self.utilization_at(self.levels.newest()?);
+    fn thin_margin(&self) -> Option<(f64, f64)> {
+        let newest = self.utilization_since(self.levels.newest()?);
         // Over two stretches, so that a busy route's ordinary wandering does not count.
         let present = self
             .levels
             .before_newest()
-            .map_or(newest, |before| newest.min(newest.midpoint(self.utilization_at(before))));
+            .map_or(newest, |before| newest.min(newest.midpoint(self.utilization_since(before))));
         let edge = edge::utilization(&self.fit, self.timeout_seconds);
         let threshold = edge / (1.0 + PUSH) - self.slack();
-        (present >= threshold || newest >= edge).then_some(Sign::ThinMargin { utilization: newest, edge, threshold })
+        (present >= threshold || newest >= edge).then_some((edge, threshold))
     }
 
     /// A least-squares line through the four stretches.
-    pub fn trend(&self) -> Option<Signal> {
-        let levels = self.levels.all()?;
+    fn line(&self) -> Option<Trend> {
+        let levels = self.levels.all().filter(|_| self.fallen_to.is_none())?;
         if !self.is_warned && levels[3].present < NEW_HIGH_FACTOR * self.baseline?.present {
             return None;
         }
@@ -106,14 +170,16 @@ impl Approach<'_> {
         };
         let is_nearly_there = self.is_configured && d >= ANY_RISE_FROM_SHARE * edge;
         let is_gradual = self.is_warned || is_nearly_there || (b - a).min(c - b).min(d - c) >= GRADUAL_SHARE * rise;
-        let seconds_left = seconds(self.tuning.paced(STRETCH)) * (edge - present).max(0.0) / rise;
+        let rise_per_second = rise / seconds(self.tuning.paced(STRETCH));
+        let seconds_left = (edge - present).max(0.0) / rise_per_second;
         let horizon_seconds =
             seconds(self.tuning.paced(HORIZON)) * if self.is_warned { STANDING_HORIZONS } else { 1.0 };
         let is_close = present >= TREND_FROM_SHARE * edge - self.slack() && seconds_left <= horizon_seconds;
-        (rise > 0.0 && is_gradual && is_close).then(|| Signal {
-            signs: vec![Sign::RisingUtilization { utilization: present, edge, seconds_left, horizon_seconds }],
-            // The pace is seldom known to better than a factor of two.
-            seconds_left: Some(Estimate::inferred(seconds_left).between(seconds_left / 2.0, 2.0 * seconds_left)),
+        (rise > 0.0 && is_gradual && is_close).then_some(Trend {
+            utilization: present,
+            rise_per_second,
+            edge,
+            horizon_seconds,
         })
     }
 }

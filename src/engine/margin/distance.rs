@@ -5,6 +5,7 @@
 //! - The load below which no storm lasts: capacity / (attempts × slowdown under backlog), after Huang et al.,
 //!   "Metastable Failures in the Wild". It is an upper bound until that slowdown has been seen.
 
+use super::approach::Signal;
 use super::edge;
 use crate::engine::believe::Beliefs;
 use crate::engine::vitals::Watch;
@@ -28,7 +29,13 @@ pub fn fragilities(beliefs: &Beliefs, watch: &Watch, now: Millis) -> impl Iterat
 }
 
 /// Adds the figures that can be known to those of the load, and returns them as evidence for a route that is well.
-pub fn measure(beliefs: &Beliefs, learned: &Learned, state: State, figures: &mut Figures) -> Option<Distance> {
+pub fn measure(
+    beliefs: &Beliefs,
+    learned: &Learned,
+    state: State,
+    warning: Option<&Signal>,
+    figures: &mut Figures,
+) -> Option<Distance> {
     let (fit, capacity) = beliefs.pool.fit.zip(beliefs.pool.capacity())?;
     let slowdown = learned.value(Lesson::BacklogSlowdown);
     let load_factor = beliefs.client_attempts.map(|attempts| attempts.value * slowdown.unwrap_or(1.0));
@@ -39,7 +46,12 @@ pub fn measure(beliefs: &Beliefs, learned: &Learned, state: State, figures: &mut
     }
 
     let utilization = figures.get(Figure::Utilization)?;
-    let edge = edge::utilization(&fit, beliefs.client_timeout.map(|timeout| timeout.value));
+    let edge = match warning {
+        Some(signal) if let Some(edge) = signal.edge() => edge,
+        // Something tips it before the size that is known does, so that size's room is not the route's.
+        Some(signal) if !(signal.is_earlier() && capacity.is_configured()) => return None,
+        _ => edge::utilization(&fit, beliefs.client_timeout.map(|timeout| timeout.value)),
+    };
     let room = Estimate::inferred(edge / utilization.value).within(utilization.error().hypot(EDGE_ERROR));
     figures.set(Figure::Headroom, room.map(|factor| (factor - 1.0).max(0.0)));
 

@@ -6,6 +6,7 @@ mod edge;
 mod signs;
 mod warning;
 
+pub use self::approach::Signal;
 pub use self::distance::{fragilities, measure};
 pub use self::edge::edge_and_planned;
 pub use self::signs::Signs;

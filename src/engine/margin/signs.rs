@@ -73,7 +73,7 @@ impl Signs<'_> {
             recent.is_far_slower && self.window.timeline.since(self.window.ago(LASTING_TIME)).all(|tick| !tick.calm);
         let sign = Sign::Choking { latency_seconds, usual_seconds, threshold_seconds, served_rate, usual_rate };
         (latency_seconds >= threshold_seconds && (served_rate < COLLAPSED_SHARE * usual_rate || stays_far_slower))
-            .then(|| Signal { signs: vec![sign], seconds_left: None })
+            .then(|| Signal::showing(sign))
     }
 
     fn configured(&self) -> Option<Approach<'_>> {
@@ -103,6 +103,8 @@ impl Signs<'_> {
             fit,
             size,
             is_configured: false,
+            is_of_figures: true,
+            fallen_to: Some(self.beliefs.pool.total.arrival_rate).filter(|_| self.beliefs.pool.total.has_fallen),
             levels: &self.beliefs.pool.total.levels,
             baseline: self.calm.baseline(),
             timeout_seconds: self.beliefs.client_timeout.map(|timeout| timeout.value),
@@ -113,7 +115,7 @@ impl Signs<'_> {
 
     fn supposing(&self, workers: f64, load: Load) -> Approach<'_> {
         let size = Size::Workers(workers);
-        self.approach(Fit::new(load, size), size)
+        Approach { is_of_figures: false, ..self.approach(Fit::new(load, size), size) }
     }
 
     fn by_swings(&self, jitter: &LatencyJitter, usual: &Baseline, load: Load) -> Option<Signal> {

@@ -5,7 +5,8 @@ use super::signs::Signs;
 use crate::engine::streak::Streak;
 use crate::engine::window::Window;
 use crate::model::Millis;
-use crate::model::time::{MINUTE, SECOND};
+use crate::model::evidence::Sign;
+use crate::model::time::{MINUTE, SECOND, seconds};
 
 /// A warning needs its signal for this long, and outlasts it by this long.
 const RAISE_HOLD: Millis = 15 * SECOND;
@@ -16,8 +17,8 @@ const PLATEAU_HOLD: Millis = 6 * MINUTE;
 #[derive(Debug, Default)]
 pub struct Warning {
     streak: Streak,
-    /// The last signal, and its time.
-    standing: Option<(Signal, Millis)>,
+    /// When a signal was last seen.
+    standing: Option<Millis>,
 }
 
 impl Warning {
@@ -25,14 +26,17 @@ impl Warning {
         self.standing.is_some()
     }
 
-    pub fn update(&mut self, signs: &Signs<'_>) -> Option<&Signal> {
+    /// What the warning stands on, if it does. An earlier signal's numbers are no longer true, and are not repeated.
+    pub fn update(&mut self, signs: &Signs<'_>) -> Option<Signal> {
         let (Window { now, tuning, .. }, signal) = (signs.window, signs.signal());
         let has_held = tuning.has_held(self.streak.update(signal.is_some(), now), RAISE_HOLD);
+        if let Some(signal) = signal.filter(|_| has_held || self.stands()) {
+            self.standing = Some(now);
+            return Some(signal);
+        }
         let hold = || if signs.is_still_close() { PLATEAU_HOLD } else { CLEAR_HOLD };
-        self.standing = match signal {
-            Some(signal) if has_held || self.stands() => Some((signal, now)),
-            _ => self.standing.take().filter(|(_, time)| now - time < tuning.paced(hold())),
-        };
-        self.standing.as_ref().map(|(signal, _)| signal)
+        self.standing = self.standing.filter(|time| now - time < tuning.paced(hold()));
+        let has_load_fallen = signs.beliefs.pool.total.has_fallen;
+        Some(Signal::showing(Sign::Earlier { age_seconds: seconds(now - self.standing?), has_load_fallen }))
     }
 }

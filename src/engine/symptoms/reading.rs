@@ -2,7 +2,7 @@
 
 use super::losses::Symptoms;
 use super::yardstick::{FAILING_SHARE, Yardstick};
-use crate::engine::window::{Flow, LatencyJitter, Tick, Variability, Window};
+use crate::engine::window::{LatencyJitter, Plateau, Variability, Window};
 use crate::model::recovery::Pulse;
 use crate::model::time::seconds;
 use crate::model::{Millis, Span};
@@ -12,6 +12,9 @@ use crate::stats::significance::MIN_COUNT;
 const MIN_BURSTS: usize = 3;
 /// This many timeouts in an interval may be slow requests, and no queue.
 const STRAYS: f64 = 2.0;
+/// Rates follow a change of this share. Load has fallen once it is this share of what it was.
+const FOLLOWED_CHANGE: f64 = 0.03;
+const FALLEN_SHARE: f64 = 0.93;
 
 /// The last two intervals.
 #[derive(Clone, Copy, Debug)]
@@ -75,8 +78,10 @@ impl Latest {
 #[derive(Clone, Debug)]
 pub struct Reading {
     pub latest: Latest,
-    /// The stretch that figures describe: the window or, once that would blend two regimes, the last two intervals.
+    /// The stretch that figures describe: the window back to the last change of level, or else the last two intervals.
     pub shown: Symptoms,
+    /// Whether that change was a fall in load.
+    pub has_fallen: bool,
     /// The window, if the route is failing in bursts.
     pub bursts: Option<Symptoms>,
     pub variability: Variability,
@@ -84,25 +89,23 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// An incident `is_past_failing` once it is a loop or a recovery, whose evidence is of the last two intervals.
     pub fn new(
         latest: Latest,
         variability: Variability,
         jitter: Option<LatencyJitter>,
         is_in_incident: bool,
+        is_past_failing: bool,
         yardstick: &Yardstick<'_>,
     ) -> Self {
         let bursts = failing_in_bursts(yardstick).filter(|_| !latest.both(Symptoms::is_failing));
-        let shown = bursts.or_else(|| settled(yardstick).filter(|_| !is_in_incident)).unwrap_or(latest.recent);
-        Self { latest, shown, bursts, variability, jitter }
+        let Plateau { flow, earlier_rate } = Plateau::of(yardstick.window, FOLLOWED_CHANGE);
+        let is_enough = flow.seconds > seconds(2 * yardstick.window.tuning.interval()) && flow.attempts >= MIN_COUNT;
+        let settled = || (is_enough && !is_in_incident).then(|| Symptoms::read(flow, yardstick));
+        let shown = bursts.filter(|_| !is_past_failing).or_else(settled).unwrap_or(latest.recent);
+        let has_fallen = earlier_rate.is_some_and(|earlier| flow.attempt_rate() < FALLEN_SHARE * earlier);
+        Self { latest, shown, has_fallen, bursts, variability, jitter }
     }
-}
-
-/// The window, back to the last disturbance in it.
-fn settled(yardstick: &Yardstick<'_>) -> Option<Symptoms> {
-    let window = yardstick.window;
-    let flow: Flow = window.timeline.since(window.start()).rev().take_while(|tick| tick.calm).map(Tick::flow).sum();
-    let is_enough = flow.seconds > seconds(2 * window.tuning.interval()) && flow.attempts >= MIN_COUNT;
-    is_enough.then(|| Symptoms::read(flow, yardstick))
 }
 
 /// The window, if it has lost enough in several separate spells, as behind a crash loop.

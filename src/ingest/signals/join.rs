@@ -90,7 +90,7 @@ fn without_provider(name: &str) -> &str {
 }
 
 /// The Services that a route's name may stand for, each with its namespace.
-fn services(profile: &RouteProfile) -> Vec<(&str, &str)> {
+pub fn services(profile: &RouteProfile) -> Vec<(&str, &str)> {
     /// Kubernetes allows 63 characters in each of a namespace, a Service and a port.
     const LONGEST_NAME: usize = 200;
     if let Some(namespace) = &profile.namespace {

@@ -14,6 +14,7 @@ mod tally;
 mod tests;
 mod topology;
 
-pub use self::join::Tie;
+pub use self::join::{Tie, services};
+pub use self::places::{Key, Place};
 pub use self::round::Round;
 pub use self::schedule::{Schedule, When};

@@ -82,6 +82,10 @@ impl Schedule {
         }
     }
 
+    pub fn revise(&mut self, profile: &Arc<RouteProfile>) {
+        self.tracks.get_mut(&profile.id).into_iter().for_each(|track| track.profile = profile.clone());
+    }
+
     pub fn skip_to(&mut self, time: Millis) {
         self.tracks.values_mut().for_each(|track| track.read_until = track.read_until.max(time));
     }

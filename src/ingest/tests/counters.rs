@@ -200,7 +200,7 @@ fn the_stores_sum_over_a_dip_is_dropped() {
         ingest.sum_above(0);
         push(&mut ingest, &format!("{LATENCY}_count"), &[("status", "200")], counts);
         let (catalog, window) = (ingest.catalog().clone(), 20 * SCRAPE);
-        let requests = ingest.sum_requests(catalog.readers(COUNTER)[0].0, Span::new(0, window), SCRAPE, window);
+        let requests = ingest.sum_requests(catalog.readers(COUNTER)[0].0, past(window, &Tuning::default()));
         let mut sums = Sums::new(&requests[0], &catalog);
         let labels = [("namespace", "shop"), ("ingress", "cart"), ("le", "+Inf")].map(|(a, b)| (a.into(), b.into()));
         let series = Series { name: "".into(), labels: labels.into() };

@@ -3,16 +3,22 @@
 /// A sign that the edge is near.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sign {
+    /// Each has the row's own utilization, unless it rests on a size that only latency suggests.
     ThinMargin {
-        utilization: f64,
+        utilization: Option<f64>,
         edge: f64,
         threshold: f64,
     },
     RisingUtilization {
-        utilization: f64,
+        utilization: Option<f64>,
         edge: f64,
         seconds_left: f64,
         horizon_seconds: f64,
+    },
+    /// No sign shows now, and the warning stands on earlier ones.
+    Earlier {
+        age_seconds: f64,
+        has_load_fallen: bool,
     },
     Choking {
         latency_seconds: f64,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::*;
 use crate::model::State::*;
 use crate::model::time::MINUTE;
-use crate::model::{Certainty, Diagnosis, Mechanism};
+use crate::model::{AlertPolicy, Diagnosis, Mechanism};
 use crate::notify::alert::Phase;
 use crate::notify::wording::owned;
 use crate::testing::{diagnosed, row};
@@ -247,5 +247,78 @@ fn a_starved_route_pages_if_its_culprit_does_not() {
         (vec![stuck("a", Some("b")), stuck("b", Some("a"))], &["a", "b"]),
     ] {
         assert_eq!(paged(&mut Watch::default(), 1, &rows), expected);
+    }
+}
+
+fn with_policy(row: Row, kind: AlertKind, policy: AlertPolicy) -> Row {
+    let mut profile = RouteProfile::clone(&row.profile);
+    profile.settings.alerts.insert(kind, policy);
+    Row { profile: Arc::new(profile), ..row }
+}
+
+const OFF: AlertPolicy = AlertPolicy { is_off: true, delay: None, severity: None };
+
+/// What the rules are told of the first route.
+fn alarms(watch: &Watch, rows: &[Row]) -> Vec<(AlertKind, String, AlarmStanding)> {
+    let snapshot = Snapshot { time: watch.time, rows: vec![Row { time: watch.time, ..rows[0].clone() }] };
+    let all = watch.ledger.alarms(&snapshot, &watch.alerting).into_values().flatten();
+    all.map(|alarm| (alarm.kind, alarm.severity.to_string(), alarm.standing)).collect()
+}
+
+#[test]
+fn a_routes_policy_delays_reranks_and_ends_its_alert_for_posts_and_rules_alike() {
+    let policy = AlertPolicy { is_off: false, delay: Some(10 * MINUTE), severity: Some("ticket".into()) };
+    let rows = [with_policy(row("cart", NearSeparatrix, 0), AlertKind::NearEdge, policy)];
+    let (mut watch, told) = (Watch::default(), |standing| [(AlertKind::NearEdge, "ticket".to_owned(), standing)]);
+    assert_eq!((watch.run(10, &rows), alarms(&watch, &rows)), (vec![], told(AlarmStanding::Tolerated).into()));
+    assert_eq!(watch.run(11, &rows)[0].labels["severity"], "ticket");
+    assert_eq!(alarms(&watch, &rows), told(AlarmStanding::Firing));
+
+    let off = [with_policy(rows[0].clone(), AlertKind::NearEdge, OFF)];
+    assert!(watch.run(2, &off).is_empty() && watch.ended.len() == 1 && alarms(&watch, &off).is_empty());
+}
+
+#[test]
+fn a_culprit_whose_page_is_off_silences_nobody_elses() {
+    let rows = [with_policy(stuck("a", None), AlertKind::SustainingFailure, OFF), stuck("b", Some("a"))];
+    assert_eq!(paged(&mut Watch::default(), 1, &rows), ["b"]);
+}
+
+#[test]
+fn an_outage_pages_once_it_has_lasted_and_until_the_route_is_well() {
+    let (mut watch, down) = (Watch::default(), [Row { is_down: true, ..row("cart", Degraded, 0) }]);
+    for rows in [&down, &cart(Degraded), &down] {
+        assert_eq!(watch.run(3, rows), []);
+    }
+    let page = watch.run(1, &down).remove(0);
+    assert_eq!((&*page.labels["alertname"], &*page.labels["severity"]), ("SeparatrixOutage", "critical"));
+    assert_eq!(watch.names(1, &cart(Degraded)), ["SeparatrixOutage"]);
+    assert_eq!(watch.run(1, &cart(Healthy)), []);
+}
+
+#[test]
+fn a_risk_at_the_daily_peak_is_one_ticket_even_across_a_restart() {
+    use crate::model::evidence::{Evidence, Fragility};
+    let alerting = Alerting { urls: vec!["http://localhost:1".to_owned().try_into().unwrap()], ..Alerting::default() };
+    let mut watch = Watch { alerting: alerting.clone(), ..Watch::default() };
+    let evidence = vec![Evidence::Fragile(Fragility::Replica { replicas: 3.0, utilization_after: 1.1 })];
+    let peak = [Row { evidence, ..row("cart", Healthy, 0) }];
+    assert_eq!(watch.run(15, &peak), []);
+    let ticket = watch.run(1, &peak).remove(0);
+    assert!(
+        ticket.labels["severity"] == "ticket" && ticket.annotations["description"].contains("one of its 3 replicas")
+    );
+    assert_eq!(alarms(&watch, &peak)[0].2, AlarmStanding::AtRisk(crate::model::Hazard::LostReplica));
+
+    let mut restarted = Watch { alerting: alerting.clone(), time: watch.time, ..Watch::default() };
+    let listed = Listed { alert: ticket.clone(), lapses_at: 0, is_from_a_daemon: true };
+    restarted.ledger.hear(Heard::AlreadyFiring(listed), &alerting);
+    for watch in [&mut watch, &mut restarted] {
+        assert_eq!(watch.run(24 * 60, &cart(Healthy))[0].labels, ticket.labels);
+        assert!(
+            alarms(watch, &cart(Healthy)).is_empty()
+                && watch.run(62, &cart(Healthy)).is_empty()
+                && watch.ended.len() == 1
+        );
     }
 }

@@ -7,6 +7,9 @@ use crate::model::words::{duration, number, percent, rate};
 /// Beyond tenfold, something other than the workers will give way first.
 const MOST_HEADROOM: f64 = 9.0;
 
+/// The subject of a sign that has no utilization to give.
+const UNSIZED: &str = "A queue whose size is not known";
+
 pub fn distance(Distance { headroom, stall, storm_free_rate, was_backlog_slowdown_seen }: Distance) -> Statement {
     let growth = if headroom < MOST_HEADROOM { percent(headroom) } else { "tenfold or more".to_owned() };
     let stall = stall.map(|stall| match stall {
@@ -44,20 +47,30 @@ pub fn no_capacity(reason: NoCapacity) -> Statement {
 
 pub fn sign(sign: Sign) -> Statement {
     match sign {
-        Sign::ThinMargin { utilization, edge, threshold } => {
+        Sign::ThinMargin { utilization: Some(utilization), edge, threshold } => {
             let sentence =
                 format!("Utilization is {}, and the route tips at about {}.", percent(utilization), percent(edge));
             Statement::new("thin_margin", sentence).comparing(utilization, threshold)
         }
+        Sign::ThinMargin { .. } => Statement::new("thin_margin", format!("{UNSIZED} is nearly full.")),
         Sign::RisingUtilization { utilization, edge, seconds_left, horizon_seconds } => {
+            let what = utilization.map_or(format!("{UNSIZED} is filling"), |utilization| {
+                format!(
+                    "Utilization is {} and rising, and the route tips at about {}",
+                    percent(utilization),
+                    percent(edge)
+                )
+            });
             let when = match seconds_left > 0.0 {
-                true => format!("At this pace it gets there in {}", duration(seconds_left)),
-                false => "It is there now".to_owned(),
+                true => format!("At this pace it reaches the edge in {}", duration(seconds_left)),
+                false => "It is at the edge now".to_owned(),
             };
-            let [utilization, edge] = [utilization, edge].map(percent);
-            let sentence =
-                format!("Utilization is {utilization} and rising, and the route tips at about {edge}. {when}.");
-            Statement::new("rising_utilization", sentence).comparing(seconds_left, horizon_seconds)
+            Statement::new("rising_utilization", format!("{what}. {when}.")).comparing(seconds_left, horizon_seconds)
+        }
+        Sign::Earlier { age_seconds, has_load_fallen } => {
+            let since = if has_load_fallen { "Load has fallen since" } else { "None shows now" };
+            let sentence = format!("The last sign of the edge was {} ago. {since}.", duration(age_seconds));
+            Statement::new("earlier_warning", sentence).observing(age_seconds)
         }
         Sign::Choking { latency_seconds, usual_seconds, threshold_seconds, served_rate, usual_rate } => {
             let sentence = format!(

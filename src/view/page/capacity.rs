@@ -2,43 +2,36 @@
 
 use maud::{Markup, html};
 
-use super::{badge, figures};
+use super::{badge, figures, table};
 use crate::model::words::{percent, rate};
 use crate::model::{Evidence, Figure, Row};
 use crate::view::{evidence, link_to_route, plan};
 
 pub fn table(rows: &[&Row]) -> Markup {
-    html! {
-        table .card .routes {
-            thead { tr {
-                th { "State" } th { "Route" } th { "Load against capacity" }
-                th .number { "Capacity" } th .number { "Room to grow" } th .number { "Utilization" }
-            } }
-            tbody { @for row in rows {
-                @let id = &row.profile.id;
-                tr class=(row.state.name()) {
-                    td .state { (badge::badge(row.state)) }
-                    td .name {
-                        a href=(link_to_route(id)) { bdi { (id.route) } }
-                        " " span .quiet { "on " (badge::gateway_name(&id.scope, &id.gateway)) }
-                        @if let Some(backend) = backend(row) { small { (backend) } }
-                        @for fact in row.evidence.iter().filter(is_about_size) { small { (evidence::sentence(fact)) } }
-                    }
-                    td .trend {
-                        @if let Some(utilization) = row.figures.value(Figure::Utilization) {
-                            svg .gauge aria-hidden="true" {
-                                rect width="100%" height="100%" {}
-                                rect .bar width=(format!("{:.1}%", 100.0 * utilization.min(1.0))) height="100%" {}
-                            }
+    let lines = html! {
+        @for row in rows {
+            @let link = link_to_route(&row.profile.id);
+            tr class=(row.state.name()) data-key=(link) {
+                td .state { (badge::badge(row.state)) }
+                (table::name(&row.profile.id, &link, html! {
+                    @if let Some(backend) = backend(row) { small { (backend) } }
+                    @for fact in row.evidence.iter().filter(is_about_size) { small { (evidence::sentence(fact)) } }
+                }))
+                td .trend {
+                    @if let Some(utilization) = row.figures.value(Figure::Utilization) {
+                        svg .gauge aria-hidden="true" {
+                            rect width="100%" height="100%" {}
+                            rect .bar width=(format!("{:.1}%", 100.0 * utilization.min(1.0))) height="100%" {}
                         }
                     }
-                    td .number data-name="capacity" { (figures::value(row, Figure::CapacityRate, rate)) }
-                    td .number data-name="room to grow" { (figures::value(row, Figure::Headroom, percent)) }
-                    td .number data-name="utilization" { (figures::value(row, Figure::Utilization, percent)) }
                 }
-            } }
+                td .number data-name="capacity" { (figures::value(row, Figure::CapacityRate, rate)) }
+                td .number data-name="room to grow" { (figures::value(row, Figure::Headroom, percent)) }
+                td .number data-name="utilization" { (figures::value(row, Figure::Utilization, percent)) }
+            }
         }
-    }
+    };
+    table::frame(&["State", "Route", "Load against capacity"], &["Capacity", "Room to grow", "Utilization"], lines)
 }
 
 fn is_about_size(evidence: &&Evidence) -> bool {

@@ -9,9 +9,9 @@ use crate::model::time::MINUTE;
 use crate::model::words::{duration, percent, rate};
 use crate::model::{Figure, Millis, State};
 use crate::view::axis::Axis;
-use crate::view::trail::Point;
+use crate::view::trail::{Point, STANDING_WAIT};
 
-/// Points that can be pointed at, and points in a sparkline. More would only make the page heavier.
+/// Points of a report that can be pointed at, and points in a sparkline. More would only make the page heavier.
 const MOST_PROBES: usize = 80;
 const SPARKLINE_POINTS: usize = 60;
 
@@ -37,9 +37,9 @@ const LOAD: Chart = Chart {
 };
 const LATENCY: Chart = Chart {
     title: "Mean latency",
-    lines: &[(Figure::Latency, "latency", "filled")],
+    lines: &[(Figure::Latency, "latency", "filled"), (STANDING_WAIT, "wait in the jam", "offered")],
     show: duration,
-    if_empty: "No request has been timed.",
+    if_empty: "The gateway has timed no request.",
 };
 const UTILIZATION: Chart = Chart {
     title: "Utilization",
@@ -48,12 +48,43 @@ const UTILIZATION: Chart = Chart {
     if_empty: "Unknown until a CPU limit or a pool is seen, a size is set, or the route shows its capacity.",
 };
 
+/// How a chart gives the values of one step.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Readout {
+    /// Under the pointer, with no script.
+    Probes,
+    /// On a slider that all charts share, which the script ties to the pointer.
+    Scrubber,
+}
+
 /// Every chart of one route.
-pub fn all(course: &Course<'_>) -> Markup {
+pub fn all(course: &Course<'_>, readout: Readout) -> Markup {
     html! {
+        @if readout == Readout::Scrubber { (scrubber(course)) }
         (states(course))
-        (LOAD.render(course))
-        div .pair { (LATENCY.render(course)) (UTILIZATION.render(course)) }
+        (LOAD.render(course, readout))
+        div .pair { (LATENCY.render(course, readout)) (UTILIZATION.render(course, readout)) }
+    }
+}
+
+fn scrubber(course: &Course<'_>) -> Markup {
+    let in_words = |point: &Point| {
+        let lines = [LOAD, LATENCY, UTILIZATION]
+            .into_iter()
+            .flat_map(|chart| chart.lines.iter().map(move |line| (line, chart.show)));
+        let values =
+            lines.filter_map(|(&(figure, name, _), show)| Some(format!(" · {name} {}", show(point.value(figure)?))));
+        format!("{} · {}{}", time_of_day(point.time), badge::label(point.state), values.collect::<String>())
+    };
+    let last = course.points.len().saturating_sub(1);
+    html! {
+        div .scrubber {
+            output #readout for="step" aria-live="off" { (course.points.last().map(in_words).unwrap_or_default()) }
+            input #step type="range" max=(last) value=(last) aria-label="Step to read";
+            datalist #steps {
+                @for point in course.points { option value=(point.time) data-at=(at(course.percent(point.time))) { (in_words(point)) } }
+            }
+        }
     }
 }
 
@@ -94,7 +125,7 @@ pub fn sparkline(points: &[Point], end: Millis, step: Millis) -> Markup {
 }
 
 impl Chart {
-    fn render(&self, course: &Course<'_>) -> Markup {
+    fn render(&self, course: &Course<'_>, readout: Readout) -> Markup {
         let has_data = |&(figure, ..): &Line| course.values(figure).next().is_some();
         let lines: Vec<Line> = self.lines.iter().copied().filter(has_data).collect();
         let axis = axis_for(course, &lines);
@@ -102,7 +133,7 @@ impl Chart {
             figure .chart {
                 figcaption {
                     h3 { (self.title) }
-                    @for (_, name, class) in lines.iter().filter(|_| self.lines.len() > 1) {
+                    @for (_, name, class) in lines.iter().filter(|line| lines.len() > 1 || **line != self.lines[0]) {
                         span .key { svg aria-hidden="true" { path class={ "line " (class) } d="M0 5h20" {} } (name) }
                     }
                 }
@@ -117,7 +148,10 @@ impl Chart {
                         }
                         (time_ticks(course))
                         svg viewBox="0 0 100 100" preserveAspectRatio="none" { (strokes(course, &lines, axis)) }
-                        (self.probes(course, &lines))
+                        @match readout {
+                            Readout::Probes => (self.probes(course, &lines)),
+                            Readout::Scrubber => line .cursor y2="100%" {},
+                        }
                     }
                 }
             }

@@ -57,3 +57,7 @@ pub fn time_of_day(time: Millis) -> String {
 pub fn clock(time: Millis) -> Markup {
     html! { time datetime=(to_text(time)) { (time_of_day(time)) " UTC" } }
 }
+
+pub fn dated(time: Millis) -> Markup {
+    html! { (to_text(time).chars().take("2000-01-01".len()).collect::<String>()) " " (clock(time)) }
+}

@@ -1,4 +1,4 @@
-// Keeps the page fresh by fetching it again and swapping in the parts marked `data-live`.
+// Keeps the page fresh by fetching it again and amending the parts marked `data-live`.
 "use strict";
 
 const REFRESH_MS = 5000;
@@ -10,6 +10,11 @@ let heardAt = Date.now();
 let inFlight;
 /** @type {number | undefined} */
 let timer;
+/** The option in `#steps` that is being read out, by its value. Without one, it is the newest.
+ * @type {string | undefined} */
+let chosenStep;
+/** Nothing may move under a click. */
+let isPressed = false;
 
 /** @param {number} delayMs */
 function refreshIn(delayMs) {
@@ -24,10 +29,10 @@ async function refresh() {
   const fresh = await fetchPage(request.signal);
   clearTimeout(deadline);
   if (request.signal.aborted && request.signal.reason !== "too slow") return;
-  if (fresh) {
-    heardAt = Date.now();
-    show(fresh);
-  }
+  if (fresh) heardAt = Date.now();
+  if (fresh && !isPressed) show(fresh);
+  // A press whose end was missed holds up only one refresh.
+  isPressed = false;
   markUnreachable(!fresh);
   refreshIn(REFRESH_MS);
 }
@@ -58,14 +63,89 @@ function show(fresh) {
   resolveLinks(fresh);
   for (const part of parts) {
     const old = document.getElementById(part.id);
-    if (old && old.innerHTML !== part.innerHTML) old.replaceChildren(...part.childNodes);
+    if (old) amend(old, part);
   }
-  if (focused && !focused.isConnected) {
-    const href = focused.getAttribute("href");
-    const links = [...document.querySelectorAll("main a")];
-    const twin = document.getElementById(focused.id) ?? links.find((link) => link.getAttribute("href") === href);
-    if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+  // An element loses the focus when it is moved.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  readOut();
+}
+
+/**
+ * Makes `old` like `fresh` with the fewest changes, so that the focus and any selected text stay.
+ * @param {Node} old
+ * @param {Node} fresh
+ */
+function amend(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old instanceof Text) return amendText(old, fresh.nodeValue ?? "");
+  if (!(old instanceof Element && fresh instanceof Element)) return;
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+
+  const spare = [...old.childNodes];
+  const children = [...fresh.childNodes].map((child) => {
+    const place = spare.findIndex((one) => keyOf(one) === keyOf(child));
+    const [twin] = place < 0 ? [] : spare.splice(place, 1);
+    if (twin) amend(twin, child);
+    return twin ?? child;
+  });
+  spare.forEach((child) => child.remove());
+  children.forEach((child, place) => old.childNodes[place] === child || old.insertBefore(child, old.childNodes[place] ?? null));
+}
+
+/** @param {Node} node */
+function keyOf(node) {
+  return node instanceof Element ? `${node.nodeName} ${node.id} ${node.getAttribute("data-key")}` : node.nodeName;
+}
+
+/**
+ * Replaces only the words that differ, as a selection survives that.
+ * @param {Text} old
+ * @param {string} text
+ */
+function amendText(old, text) {
+  const [before, after] = [old.data, text].map((all) => all.split(/(?= )/));
+  if (before.length !== after.length) return void (old.data = text);
+  let offset = 0;
+  after.forEach((word, place) => {
+    if (word !== before[place]) old.replaceData(offset, before[place].length, word);
+    offset += word.length;
+  });
+}
+
+/** @returns {HTMLOptionElement[]} */
+function steps() {
+  return [...document.querySelectorAll("option")];
+}
+
+/** Shows the chosen step in the slider, the readout and every chart. */
+function readOut() {
+  const [all, slider, readout] = [steps(), document.getElementById("step"), document.getElementById("readout")];
+  const chosen = all.find((step) => step.value === chosenStep);
+  const step = chosen ?? all.at(-1);
+  if (!(step && readout && slider instanceof HTMLInputElement)) return;
+  slider.valueAsNumber = all.indexOf(step);
+  slider.setAttribute("aria-valuetext", step.text);
+  if (readout.firstChild instanceof Text) amendText(readout.firstChild, step.text);
+  for (const cursor of document.querySelectorAll(".cursor")) {
+    for (const end of ["x1", "x2"]) cursor.setAttribute(end, step.dataset.at ?? "");
+    cursor.classList.toggle("shown", Boolean(chosen));
   }
+}
+
+/** @param {HTMLOptionElement | undefined} step */
+function choose(step) {
+  chosenStep = step === steps().at(-1) ? undefined : step?.value;
+  readOut();
+}
+
+/** @param {PointerEvent} event */
+function point({ target, clientX }) {
+  const box = target instanceof Element && target.closest(".plot")?.getBoundingClientRect();
+  if (!box) return;
+  /** @param {HTMLOptionElement} step */
+  const distance = (step) => Math.abs(box.left + (box.width * parseFloat(step.dataset.at ?? "")) / 100 - clientX);
+  choose(steps().sort((one, other) => distance(one) - distance(other))[0]);
 }
 
 /**
@@ -87,6 +167,7 @@ function markUnreachable(isUnreachable) {
   notice.textContent = `This page is stale: separatrix has not answered since ${since} UTC.`;
   notice.hidden = !isUnreachable;
   document.body.classList.toggle("stale", isUnreachable);
+  if (isUnreachable) document.title = "Stale · separatrix";
 }
 
 /** @param {HTMLFormElement} form */
@@ -109,8 +190,18 @@ function copy(button) {
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target instanceof HTMLInputElement && target.form) search(target.form);
+  if (!(target instanceof HTMLInputElement)) return;
+  if (target.form) search(target.form);
+  else choose(steps()[target.valueAsNumber]);
 });
+// The list follows each key already, and loading it again would drop the focus.
+document.addEventListener("submit", (event) => event.preventDefault());
+document.addEventListener("pointermove", point);
+document.addEventListener("pointerdown", (event) => {
+  isPressed = true;
+  point(event);
+});
+for (const end of ["pointerup", "pointercancel"]) document.addEventListener(end, () => (isPressed = false));
 document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLButtonElement) copy(target);
 });
@@ -118,4 +209,5 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));
 
 resolveLinks(document);
+readOut();
 refreshIn(REFRESH_MS);

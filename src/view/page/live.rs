@@ -4,22 +4,26 @@ use maud::{Markup, PreEscaped, html};
 
 use super::frame::{SCRIPT, clock, document, logo};
 use super::scene::Scene;
-use super::{badge, fleet, route, shards};
-use crate::model::time::seconds;
-use crate::model::words::duration;
+use super::{badge, fleet, headline, route, shards};
 use crate::view::Filter;
 
-/// One route's page if the filter names one, and otherwise the list.
-pub fn render(scene: &Scene<'_>, filter: &Filter) -> String {
-    let filter = Filter { worst_first: true, limit: Some(fleet::ROUTES_PER_PAGE), ..filter.clone() };
+/// One route's page if the query names one, and otherwise the list.
+pub fn render(scene: &Scene<'_>, query: &str) -> String {
+    let (filter, fault) = Filter::parse(query);
+    let mut filter = Filter { worst_first: true, limit: Some(fleet::ROUTES_PER_PAGE), ..filter };
     let rows = filter.select(scene.snapshot);
-    let (title, content) = match rows[..] {
+    // The list may have shrunk under someone who is on its last page.
+    if filter.offset >= rows.len() {
+        filter.offset = rows.len().saturating_sub(1) / fleet::ROUTES_PER_PAGE * fleet::ROUTES_PER_PAGE;
+    }
+    let (title, content, start) = match rows[..] {
         [row] if filter.route.is_some() => {
-            (format!("{}: {}", row.profile.id.route, badge::label(row.state)), route::render(scene, row))
+            (format!("{}: {}", row.profile.id.route, badge::label(row.state)), route::render(scene, row), "#verdict")
         }
-        _ => (fleet::headline(scene), fleet::render(scene, &filter, &rows)),
+        _ => (headline::of(scene, &filter, &rows), fleet::render(scene, &filter, &rows), "#routes"),
     };
     let body = html! {
+        a .skip href=(start) { "Skip to the content" }
         header .top {
             a .brand href="?" { (logo()) "separatrix" }
             span #as-of data-live {
@@ -35,6 +39,7 @@ pub fn render(scene: &Scene<'_>, filter: &Filter) -> String {
         main {
             p #unreachable .notice .grave role="alert" hidden {}
             (shards::notice(scene, &filter, rows.is_empty()))
+            @if let Some(fault) = fault { p #ignored .notice { strong { "A part of the address is ignored: " } (fault) } }
             div #notices data-live { (notices(scene)) }
             (content)
         }
@@ -46,12 +51,11 @@ pub fn render(scene: &Scene<'_>, filter: &Filter) -> String {
 fn notices(scene: &Scene<'_>) -> Markup {
     let (health, rows) = (scene.health, &scene.snapshot.rows);
     let is_stale = !rows.is_empty() && rows.iter().all(|row| row.stale);
-    let age = health.newest_sample.map(|time| duration(seconds(scene.now - time)));
     html! {
         @if is_stale {
             p .notice .grave {
                 strong { "The data is stale. " }
-                @if let Some(age) = age { "The newest sample is " (age) " old. " }
+                @if let Some(time) = health.newest_sample { "The newest sample is from " (clock(time)) ". " }
                 "Any route may be in any state."
             }
         }
@@ -61,6 +65,9 @@ fn notices(scene: &Scene<'_>) -> Markup {
         }
         @if let Some(error) = &health.reload_error {
             p .notice { strong { "The new configuration was refused, and the old one is running: " } (error) }
+        }
+        @for (team, fault) in health.set_aside() {
+            p .notice { strong { "The configuration of team " bdi { (team) } " is set aside: " } (fault) }
         }
         @for (peer, _) in health.alertmanagers.iter().filter(|(_, is_up)| !**is_up) {
             p .notice { strong { "Alerts are not reaching " } (peer) }

@@ -1,6 +1,6 @@
 //! The page at `/`: plain HTML and SVG, rendered here, in one reply that loads nothing else.
 //!
-//! `maud` escapes every value. The one script refreshes the page and searches as you type; without it, all else works.
+//! `maud` escapes every value. The one script refreshes the page, searches as you type and reads charts out; without it, all else works.
 
 mod badge;
 mod capacity;
@@ -10,6 +10,7 @@ mod figures;
 mod fleet;
 mod frame;
 mod goodput_plot;
+mod headline;
 mod live;
 mod plan;
 mod report;
@@ -17,6 +18,7 @@ mod route;
 mod runbooks;
 mod scene;
 mod shards;
+mod table;
 
 pub use self::frame::CONTENT_SECURITY_POLICY;
 pub use self::live::render;

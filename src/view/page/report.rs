@@ -4,10 +4,10 @@ use maud::{Markup, html};
 
 use super::course::Course;
 use super::figures::Show;
-use super::frame::{clock, document, logo};
-use super::{badge, chart, goodput_plot};
+use super::frame::{clock, dated, document, logo};
+use super::{badge, chart, goodput_plot, table};
 use crate::model::time::{seconds, to_text};
-use crate::model::words::{count, duration, number, percent, rate};
+use crate::model::words::{count, duration, number, percent, rate, significant};
 use crate::model::{Certainty, Figure, Millis, State};
 use crate::view::contract::{Contract, Ruling};
 use crate::view::incidents::{Incident, IncidentLog, Moment};
@@ -84,40 +84,49 @@ fn ruled(ruling: Ruling, sentences: &[String]) -> Markup {
     }
 }
 
+/// How long it failed, without the recovery.
 fn length(incident: &Incident) -> String {
-    let length = duration(seconds(incident.end - incident.start + incident.step));
-    if incident.has_ended { length } else { format!("{length} or more") }
+    let length = duration(seconds(incident.stopped_failing.unwrap_or(incident.end + incident.step) - incident.start));
+    let is_whole = incident.stopped_failing.is_some() && !incident.worst.state_may_be_older;
+    if is_whole { length } else { format!("{length} or more") }
 }
 
 /// To two digits, as the demand behind it is inferred.
 fn cost(incident: &Incident) -> String {
-    let unit = 10f64.powf((incident.lost_requests.max(1.0).log10().floor() - 1.0).max(0.0));
-    let requests = (incident.lost_requests / unit).round() * unit;
-    match incident.unseen_seconds {
-        0.0 => format!("about {requests}"),
-        _ if requests == 0.0 => "unknown".to_owned(),
-        _ => format!("at least {requests}"),
+    /// What could not be seen changes nothing that matters, up to this share of what could.
+    const SLIGHT_SHARE: f64 = 0.1;
+    let [seen, most] = [incident.lost_requests, incident.most_lost()].map(|count| significant(count, 2).round());
+    match incident.unseen_requests {
+        Some(unseen) if unseen <= SLIGHT_SHARE * seen => format!("about {seen}"),
+        Some(unseen) if unseen <= seen => format!("{seen} to {most}"),
+        Some(_) => format!("unknown, up to {most}"),
+        None => "unknown".to_owned(),
+    }
+}
+
+fn ending(incident: &Incident) -> Markup {
+    html! {
+        @match incident.stopped_failing {
+            Some(time) => (dated(time)),
+            None => "still failing when the data ended",
+        }
     }
 }
 
 fn list(log: &IncidentLog) -> Markup {
-    html! {
-        table .card .routes {
-            thead { tr { th { "At worst" } th { "Route" } th .number { "Began" } th .number { "Lasted" } th .number { "Requests lost" } } }
-            tbody { @for (index, incident) in log.incidents.iter().enumerate() {
-                @let id = &incident.worst.profile.id;
-                tr {
-                    td .state { (badge::badge(incident.worst.state)) }
-                    td .name {
-                        a href={ "#incident-" (index + 1) } { bdi { (id.route) } }
-                        " " span .quiet { "on " (badge::gateway_name(&id.scope, &id.gateway)) }
-                    }
-                    td .number data-name="began" { (clock(incident.start)) }
-                    td .number data-name="lasted" { (length(incident)) }
-                    td .number data-name="requests lost" { (cost(incident)) }
-                }
-            } }
+    let lines = html! {
+        @for (index, incident) in log.incidents.iter().enumerate() {
+            tr {
+                td .state { (badge::badge(incident.worst.state)) }
+                (table::name(&incident.worst.profile.id, &format!("#incident-{}", index + 1), html! {}))
+                td .number data-name="began" { (dated(incident.start)) }
+                td .number data-name="stopped failing" { (ending(incident)) }
+                td .number data-name="requests lost" { (cost(incident)) }
+            }
         }
+    };
+    html! {
+        (table::frame(&["At worst", "Route"], &["Began", "Stopped failing", "Requests lost"], lines))
         @if log.incidents_left_out > 0 { p .quiet .caption { "The other " (log.incidents_left_out) " cost less. --route narrows the report." } }
     }
 }
@@ -130,18 +139,26 @@ fn one(incident: &Incident, trigger_removed: Option<Millis>) -> Markup {
     html! {
         h1 { bdi { (id.route) } " " span .quiet { "on " (badge::gateway_name(&id.scope, &id.gateway)) } }
         div class={ "verdict " (row.state.name()) } {
-            p { (badge::badge(row.state)) span .quiet { "from " (to_text(incident.start)) } }
+            p { (badge::badge(row.state)) span .quiet { "from " (dated(incident.worst_since)) } }
             p .sentence {
                 @match row.diagnosis.as_ref().filter(|found| found.mechanism.is_loop()).map(|found| found.certainty) {
                     Some(Certainty::Confirmed) => "It held itself down",
                     Some(Certainty::Suspected) => "It may have held itself down",
                     None => "It failed, with no loop seen",
                 }
-                ", and the incident lasted " (length(incident)) ". Requests lost: " (cost(incident)) "."
+                ". The failure lasted " (length(incident)) ". Requests lost: " (cost(incident)) "."
             }
             @if let Some(found) = &row.diagnosis { p { (diagnosis::sentence(found)) } }
+            p .span {
+                "Began: " (dated(incident.start)) ". Stopped failing: " (ending(incident)) "."
+                @match (incident.stopped_failing, incident.well_again) {
+                    (_, Some(time)) => { " Well again: " (dated(time)) "." }
+                    (Some(_), None) => " It was still recovering when the data ended.",
+                    (None, None) => {}
+                }
+            }
             p .quiet {
-                "That is fresh demand less goodput, added up over the incident."
+                "Requests lost are fresh demand less goodput, added up over the incident."
                 @if incident.unseen_seconds > 0.0 { " One of the two could not be seen for " (duration(incident.unseen_seconds)) "." }
             }
         }
@@ -158,7 +175,7 @@ fn one(incident: &Incident, trigger_removed: Option<Millis>) -> Markup {
             }
             section .card .beside { h2 { "Goodput against load" } (goodput_plot::render(&course, "end")) }
         }
-        section .card { h2 { "Over time" span .quiet { "UTC" } } (chart::all(&course)) }
+        section .card { h2 { "Over time" span .quiet { "UTC" } } (chart::all(&course, chart::Readout::Probes)) }
         section .card {
             h2 { "Timeline" }
             ol .timeline { @for change in &incident.changes {
@@ -196,7 +213,8 @@ fn phases(incident: &Incident, trigger_removed: Option<Millis>) -> Markup {
         crate::stats::median(within(name).filter_map(|moment| moment.value(figure))).filter(|_| !lags)
     };
     html! {
-        div .scrolls { table {
+        p .quiet .sideways { "The table scrolls sideways." }
+        div .scrolls tabindex="0" { table {
             thead { tr { th {} @for name in &shown { th { (name) } } } }
             tbody { @for (figure, title, show) in COMPARED {
                 @let cells: Vec<_> = shown.iter().map(|&name| typical(figure, name)).collect();

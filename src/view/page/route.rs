@@ -9,14 +9,13 @@ use super::{badge, capacity, chart, figures, goodput_plot};
 use crate::model::time::seconds;
 use crate::model::words::duration;
 use crate::model::{Figure, Row, State};
-use crate::view::trail::Point;
 use crate::view::{diagnosis, evidence, link_to_pool, link_to_route, prose, rate_limit, recovery};
 
 pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
     let points = scene.trails.of(&row.profile.id);
     let course = Course::new(&points, scene.snapshot.time, scene.step);
     html! {
-        div #verdict data-live { (verdict(row, &points)) }
+        div #verdict data-live tabindex="-1" { (verdict(row)) }
         div .columns {
             div #advice data-live { (advice(scene, row)) }
             section #evidence .card data-live {
@@ -37,17 +36,18 @@ pub fn render(scene: &Scene<'_>, row: &Row) -> Markup {
         }
         section #history .card data-live {
             h2 { "The last " (duration(seconds(course.span.length()))) span .quiet { "UTC" } }
-            (chart::all(&course))
+            (chart::all(&course, chart::Readout::Scrubber))
         }
         section #figures .card data-live {
             h2 { "Figures" span .quiet { "with 90% intervals" } }
+            @if let Some(vintage) = prose::vintage(row) { p #vintage .quiet .caption { (vintage) } }
             @if let Some(backend) = capacity::backend(row) { p #backend .quiet .caption { (backend) } }
             (figures::render(row))
         }
     }
 }
 
-fn verdict(row: &Row, points: &[Point]) -> Markup {
+fn verdict(row: &Row) -> Markup {
     let (id, settings) = (&row.profile.id, &row.profile.settings);
     html! {
         a .back href="?" { "All routes" }
@@ -76,10 +76,20 @@ fn verdict(row: &Row, points: &[Point]) -> Markup {
                     }
                 }
             }
-            @if let Some(last) = points.iter().rfind(|point| point.state != State::Unknown).filter(|_| row.state == State::Unknown) {
-                p #last-seen { "Last seen at " (clock(last.time)) ": " (badge::badge(last.state)) }
+            @if let Some((state, time)) = row.last_verdict {
+                p #last-seen { "Last seen at " (clock(time)) ": " (badge::badge(state)) }
             }
+            @if let Some(section) = runbook(row) { p #runbook { a href={ "runbooks#" (section) } data-beside { "Runbook" } } }
         }
+    }
+}
+
+/// The section for a state that has no mechanism to go by.
+fn runbook(row: &Row) -> Option<&'static str> {
+    match row.state {
+        State::NearSeparatrix => Some("separatrixnearedge"),
+        State::Recovering | State::Unknown => Some(row.state.name()),
+        State::SustainingFailure | State::Degraded | State::Healthy => None,
     }
 }
 

@@ -8,9 +8,7 @@ pub struct Scene<'a> {
     pub snapshot: &'a Snapshot,
     pub trails: &'a Trails,
     pub health: &'a Health,
-    pub external_url: &'a str,
     /// The flags that give another command the daemon's own source.
     pub source_flags: &'a str,
     pub step: Millis,
-    pub now: Millis,
 }

@@ -8,8 +8,7 @@ use crate::view::Filter;
 pub fn notice(scene: &Scene<'_>, filter: &Filter, is_empty: bool) -> Markup {
     let shard = scene.health.shard;
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(filter.names()).finish();
-    let link =
-        |index: u32| html! { a href={ (scene.external_url) "/shard-" (index) "/?" (query) } { "shard " (index) } };
+    let link = |index: u32| html! { a href={ (scene.health.external_url) "/shard-" (index) "/?" (query) } { "shard " (index) } };
     let of_scope = shard.owner_of(filter.scope.as_deref().unwrap_or_default());
     html! {
         @if !shard.is_whole() {

@@ -97,6 +97,20 @@ impl Browser {
         self.act(selector, "value", json!({"text": text}));
     }
 
+    /// Presses in the middle of the element, with a `mouse` or by `touch`.
+    #[track_caller]
+    pub fn press(&self, selector: &str, pointer: &str) {
+        let origin = self.eval(&format!("(e => (e.scrollIntoView(), e))(document.querySelector({selector:?}))"));
+        let moves = json!([
+            {"type": "pointerMove", "origin": origin, "x": 0, "y": 0},
+            {"type": "pointerDown", "button": 0},
+            {"type": "pointerUp", "button": 0},
+        ]);
+        let source =
+            json!({"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": moves});
+        self.post("actions", json!({"actions": [source]}));
+    }
+
     /// Tries again if a refresh has replaced the element meanwhile.
     #[track_caller]
     fn act(&self, selector: &str, action: &str, body: Value) {
@@ -112,12 +126,12 @@ impl Browser {
 
     #[track_caller]
     pub fn assert_fits_a_phone(&self) {
-        self.resize(360);
+        self.resize(320);
         assert_eq!(self.eval("document.documentElement.scrollWidth <= document.documentElement.clientWidth"), true);
         self.resize(1280);
     }
 
-    fn resize(&self, width: u32) {
+    pub fn resize(&self, width: u32) {
         let size = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
         self.post("goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}));
     }

@@ -15,7 +15,7 @@ pub const SHIPPED_RULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/pro
 pub struct Prometheus {
     /// Before `files`, so that it stops writing before they are removed.
     pub process: Option<Process>,
-    files: Scratch,
+    pub files: Scratch,
     pub address: SocketAddr,
     prefix: &'static str,
     program: &'static str,

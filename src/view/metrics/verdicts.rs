@@ -1,56 +1,24 @@
-//! Verdicts, figures and the daemon's own health, in Prometheus's text format.
+//! The metrics that change only with the snapshot.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, prometheus_text};
-use prometheus_client::metrics::MetricType;
-use prometheus_client::metrics::counter::ConstCounter;
-use prometheus_client::registry::Registry;
+use prometheus_client::encoding::DescriptorEncoder;
 use serde::Deserialize;
 
+use super::encode::{Labels, gauge, write};
 use crate::model::time::seconds;
 use crate::model::{
-    Check, Evidence, Figure, GatewayVerdict, Lesson, Mechanism, Millis, Row, Shard, Snapshot, State, rounded,
+    Alarm, AlarmStanding, AlertKind, Check, Evidence, Figure, GatewayVerdict, Lesson, Mechanism, RouteId, RouteProfile,
+    Row, Shard, Snapshot, State, rounded,
 };
 use crate::theory::cycles::Answer;
 use crate::theory::cycles::mesh::{Mesh, meshes};
 
-pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
-
-/// How the daemon itself is doing.
-#[derive(Clone, Debug, Default)]
-pub struct Health {
-    pub polls: u64,
-    pub failed_polls: u64,
-    pub last_poll_seconds: Option<f64>,
-    pub last_success: Option<Millis>,
-    pub newest_sample: Option<Millis>,
-    /// Why the last poll failed, if it did.
-    pub error: Option<String>,
-    pub unreadable_lines: Option<u64>,
-    /// When the running configuration was read.
-    pub configured_at: Millis,
-    /// Why the last reload failed, if it did.
-    pub reload_error: Option<String>,
-    /// The address of each Alertmanager, and whether it took the last post.
-    pub alertmanagers: BTreeMap<String, bool>,
-    pub shard: Shard,
-    pub workload: Option<Workload>,
-    /// How far the source's clock is ahead of this machine's.
-    pub clock_offset: Millis,
-}
-
-/// What a source of metrics has to carry.
-#[derive(Clone, Debug)]
-pub struct Workload {
-    pub series: usize,
-    pub engine_seconds: Option<f64>,
-    /// Each limit, and whether something is being left out for it.
-    pub limits: Vec<(&'static str, bool)>,
-}
+/// Of the routes that have any.
+pub type Alarms = BTreeMap<RouteId, Vec<Alarm>>;
 
 /// Which figures get a series. States, lessons and what alerts are about always do.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -77,42 +45,29 @@ impl TryFrom<String> for FigureName {
     }
 }
 
-/// The part of the page that changes only with the snapshot.
-pub fn write_verdicts(out: &mut impl fmt::Write, snapshot: Arc<Snapshot>, export: Export, shard: Shard) -> fmt::Result {
-    write(out, Page { snapshot, export, shard: shard.label() })
-}
-
-/// The rest. `now` is by the source's clock.
-pub fn write_health(out: &mut impl fmt::Write, health: Health, routes: usize, now: Millis) -> fmt::Result {
-    write(out, HealthPage { health, routes, now })
-}
-
-fn write(out: &mut impl fmt::Write, part: impl Collector) -> fmt::Result {
-    let mut registry = Registry::default();
-    registry.register_collector(Box::new(part));
-    prometheus_text::encode(out, &registry)
+pub fn write_verdicts(
+    out: &mut impl fmt::Write,
+    snapshot: Arc<Snapshot>,
+    alarms: Arc<Alarms>,
+    export: Export,
+    shard: Shard,
+) -> fmt::Result {
+    write(out, Page { snapshot, alarms, export, shard: shard.label() })
 }
 
 #[derive(Debug)]
 struct Page {
     snapshot: Arc<Snapshot>,
+    alarms: Arc<Alarms>,
     export: Export,
     shard: Option<String>,
 }
-
-#[derive(Debug)]
-struct HealthPage {
-    health: Health,
-    routes: usize,
-    now: Millis,
-}
-
-type Labels<'a> = Vec<(&'a str, &'a str)>;
 
 impl Collector for Page {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         self.encode_routes(&mut encoder)?;
         self.encode_diagnoses(&mut encoder)?;
+        self.encode_alarms(&mut encoder)?;
         self.encode_lessons(&mut encoder)?;
         self.encode_gateways(&mut encoder)?;
         self.encode_meshes(&mut encoder)
@@ -122,12 +77,13 @@ impl Collector for Page {
 impl Page {
     fn encode_routes(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
         let rows = || self.snapshot.rows.iter();
-        let states =
-            rows().flat_map(|row| per_state(route_labels(row), State::ALL.map(|state| f64::from(state == row.state))));
+        let states = rows().flat_map(|row| {
+            per_state(route_labels(&row.profile), State::ALL.map(|state| f64::from(state == row.state)))
+        });
         gauge(encoder, "route_state", "1 for the route's present state, 0 for the others", states)?;
-        let since = rows().map(|row| (route_labels(row), seconds(row.state_since)));
+        let since = rows().map(|row| (route_labels(&row.profile), seconds(row.state_since)));
         gauge(encoder, "route_state_since_timestamp_seconds", "When the route entered its present state", since)?;
-        let stale = rows().filter(|row| row.stale).map(|row| (route_labels(row), 1.0));
+        let stale = rows().filter(|row| row.stale).map(|row| (route_labels(&row.profile), 1.0));
         gauge(encoder, "route_stale", "1 while the state is unknown for want of fresh data", stale)?;
         let triggers = rows().filter_map(|row| Some(marked(row, &[("trigger", row.trigger?.name())])));
         gauge(encoder, "route_trigger", "While failing, 1 for whether the outside cause goes on", triggers)?;
@@ -142,7 +98,8 @@ impl Page {
             .filter_map(|row| Some(marked(row, &[("bottleneck", row.backend.as_ref()?.bottleneck?.name())])));
         gauge(encoder, "route_bottleneck", "1 for the resource that sets the capacity", bottlenecks)?;
         Figure::ALL.iter().filter(is_exported).try_for_each(|&figure| {
-            let known = shown().filter_map(|row| row.figures.value(figure).map(|value| (route_labels(row), value)));
+            let known =
+                shown().filter_map(|row| row.figures.value(figure).map(|value| (route_labels(&row.profile), value)));
             gauge(encoder, &format!("route_{}", figure.name()), figure.help(), known)
         })
     }
@@ -176,12 +133,43 @@ impl Page {
         gauge(encoder, "route_held_by", "1 for the route whose failure starves this one", victims)
     }
 
+    /// Routes that are well have none of these, which keeps the rules cheap. One without a verdict has no say.
+    fn encode_alarms(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
+        let judged = |id| self.snapshot.row(id).filter(|row| row.state != State::Unknown);
+        let routes = || self.alarms.iter().filter_map(|(id, alarms)| Some((judged(id)?, alarms)));
+        let all = || routes().flat_map(|(row, alarms)| alarms.iter().map(move |alarm| (row, alarm)));
+        let alerts = all().filter_map(|(row, alarm)| {
+            let value = match alarm.standing {
+                AlarmStanding::Tolerated => 0.0,
+                AlarmStanding::Firing => 1.0,
+                AlarmStanding::Confirmed => 2.0,
+                AlarmStanding::AtRisk(_) => return None,
+            };
+            Some((marked(row, &[("alert", alarm.kind.name()), ("severity", &alarm.severity)]).0, value))
+        });
+        gauge(
+            encoder,
+            "route_alert",
+            "1 while it fires, 2 for a confirmed loop, 0 if it may go on but not start",
+            alerts,
+        )?;
+        let risks = all().filter_map(|(row, alarm)| match alarm.standing {
+            AlarmStanding::AtRisk(hazard) => {
+                Some(marked(row, &[("risk", hazard.name()), ("severity", &alarm.severity)]))
+            }
+            _ => None,
+        });
+        gauge(encoder, "route_standing_risk", "1 for each mishap that it has long been unable to survive", risks)?;
+        let exempt = self.snapshot.rows.iter().filter(|row| !row.profile.settings.raises(AlertKind::StandingRisk));
+        gauge(encoder, "route_standing_risk_off", "1 if that alert is turned off", exempt.map(|row| marked(row, &[])))
+    }
+
     fn encode_lessons(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
         let found = |lesson| {
             self.snapshot
                 .rows
                 .iter()
-                .filter_map(move |row| row.learned[lesson].map(|finding| (route_labels(row), finding)))
+                .filter_map(move |row| row.learned[lesson].map(|finding| (route_labels(&row.profile), finding)))
         };
         for lesson in Lesson::ALL {
             gauge(
@@ -219,7 +207,7 @@ impl Page {
 
     fn encode_meshes(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
         let is_deepest = |row: &&Row| row.evidence.iter().any(|one| matches!(one, Evidence::DeepestFailure { .. }));
-        let deepest = self.snapshot.rows.iter().filter(is_deepest).map(|row| (route_labels(row), 1.0));
+        let deepest = self.snapshot.rows.iter().filter(is_deepest).map(|row| (route_labels(&row.profile), 1.0));
         gauge(encoder, "route_deepest_failure", "1 while the route ends a chain of failing calls in a mesh", deepest)?;
         let meshes = meshes(&self.snapshot.rows);
         let unknown = meshes.iter().map(|mesh| (mesh_labels(mesh), mesh.graph.unknown_services().len() as f64));
@@ -263,99 +251,9 @@ impl Page {
     }
 }
 
-impl Collector for HealthPage {
-    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let (encoder, health, shard) = (&mut encoder, &self.health, self.health.shard.label());
-        let own: Labels<'_> = shard.iter().map(|index| ("shard", index.as_str())).collect();
-        let with = |label| [&own[..], &[label]].concat();
-        let version = [(with(("version", env!("CARGO_PKG_VERSION"))), 1.0)];
-        gauge(encoder, "build_info", "Always 1, with the version as a label", version)?;
-        let workload = health.workload.as_ref();
-        let limits = workload.iter().flat_map(|workload| &workload.limits);
-        let limits = limits.map(|&(limit, is_reached)| (with(("limit", limit)), f64::from(is_reached)));
-        gauge(encoder, "limit_reached", "1 while routes or series are left out for this limit", limits)?;
-        let gauges = [
-            ("routes", "Routes that are being watched", Some(self.routes as f64)),
-            ("series", "Series that are being read, as the limit counts them", workload.map(|all| all.series as f64)),
-            ("shards", "Daemons that share the routes", shard.as_ref().map(|_| f64::from(health.shard.count))),
-            (
-                "engine_duration_seconds",
-                "How long the engine took for the last step",
-                workload.and_then(|all| all.engine_seconds),
-            ),
-            (
-                "clock_offset_seconds",
-                "How far the source's clock is taken to be ahead",
-                Some(seconds(health.clock_offset)),
-            ),
-            (
-                "source_up",
-                "1 if the last poll succeeded",
-                (health.polls > 0).then(|| f64::from(health.error.is_none())),
-            ),
-            ("poll_duration_seconds", "How long the last poll took, evaluation included", health.last_poll_seconds),
-            ("last_success_timestamp_seconds", "When a poll last succeeded", health.last_success.map(seconds)),
-            (
-                "data_age_seconds",
-                "Age of the newest sample from any gateway",
-                health.newest_sample.map(|time| seconds(self.now - time)),
-            ),
-            (
-                "config_last_reload_successful",
-                "0 while the configuration on disk has been refused",
-                Some(f64::from(health.reload_error.is_none())),
-            ),
-            (
-                "config_last_reload_success_timestamp_seconds",
-                "When the running configuration was read",
-                Some(seconds(health.configured_at)),
-            ),
-        ];
-        for (name, help, value) in gauges {
-            gauge(encoder, name, help, value.map(|value| (own.clone(), value)))?;
-        }
-        let peers =
-            health.alertmanagers.iter().map(|(peer, &is_up)| (vec![("alertmanager", &**peer)], f64::from(is_up)));
-        gauge(encoder, "alertmanager_up", "1 if this Alertmanager took the last post", peers)?;
-        let counters = [
-            ("separatrix_polls", "Polls of the source", health.polls),
-            ("separatrix_poll_errors", "Polls that failed in whole or in part", health.failed_polls),
-        ];
-        let lines =
-            health.unreadable_lines.map(|count| ("separatrix_unreadable_log_lines", "Lines that fit no format", count));
-        counters.into_iter().chain(lines).try_for_each(|(name, help, count)| {
-            ConstCounter::new(count).encode(encoder.encode_descriptor(name, help, None, MetricType::Counter)?)
-        })
-    }
-}
-
-/// A family with no samples is left out.
-fn gauge<'a>(
-    encoder: &mut DescriptorEncoder,
-    name: &str,
-    help: &str,
-    samples: impl IntoIterator<Item = (Labels<'a>, f64)>,
-) -> fmt::Result {
-    let (name, mut samples) =
-        (format!("separatrix_{}", name.trim_start_matches("separatrix_")), samples.into_iter().peekable());
-    if samples.peek().is_none() {
-        return Ok(());
-    }
-    let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Gauge)?;
-    samples.try_for_each(|(labels, value)| match labels.is_empty() {
-        true => encode_value(&mut family, value),
-        false => encode_value(&mut family.encode_family(&labels)?, value),
-    })
-}
-
-/// Whole numbers are written as such.
-fn encode_value(encoder: &mut prometheus_client::encoding::MetricEncoder<'_>, value: f64) -> fmt::Result {
-    if value == (value as i64) as f64 { encoder.encode_gauge(&(value as i64)) } else { encoder.encode_gauge(&value) }
-}
-
 /// A sample of 1 that says what it has to say in labels. They replace any of the user's that have the same name.
 fn marked<'a>(row: &'a Row, more: &[(&'a str, &'a str)]) -> (Labels<'a>, f64) {
-    let mut labels = route_labels(row);
+    let mut labels = route_labels(&row.profile);
     labels.retain(|(name, _)| more.iter().all(|(own, _)| own != name));
     labels.extend(more.iter().filter(|(_, value)| !value.is_empty()));
     (labels, 1.0)
@@ -372,13 +270,12 @@ fn mesh_labels<'a>(mesh: &Mesh<'a>) -> Labels<'a> {
     [("scope", mesh.scope)].into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
 
-pub fn route_labels(row: &Row) -> Labels<'_> {
-    let (id, settings) = (&row.profile.id, &row.profile.settings);
+pub fn route_labels(RouteProfile { id, namespace, settings, .. }: &RouteProfile) -> Labels<'_> {
     let own = [
         ("gateway", id.gateway.as_str()),
         ("route", &id.route),
         ("scope", &id.scope),
-        ("route_namespace", row.profile.namespace.as_deref().unwrap_or_default()),
+        ("route_namespace", namespace.as_deref().unwrap_or_default()),
         ("pool", settings.pool.as_deref().unwrap_or_default()),
     ];
     let added = settings.labels.iter().map(|(name, value)| (name.as_str(), value.as_str()));
@@ -393,7 +290,14 @@ mod tests {
     /// The samples besides those of its state.
     fn samples(row: Row, export: Export) -> Vec<String> {
         let mut page = String::new();
-        write_verdicts(&mut page, Arc::new(Snapshot { time: 0, rows: vec![row] }), export, Shard::default()).unwrap();
+        write_verdicts(
+            &mut page,
+            Arc::new(Snapshot { time: 0, rows: vec![row] }),
+            Arc::default(),
+            export,
+            Shard::default(),
+        )
+        .unwrap();
         let lines = page.lines().filter_map(|line| line.strip_prefix("separatrix_route_"));
         let lines = lines.filter(|line| !line.starts_with("state"));
         lines.map(|line| line.replace(r#"gateway="edge",route="cart","#, "")).collect()
@@ -418,7 +322,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_figure_and_lesson() {
-        let manual = include_str!("../../docs/metrics.md");
+        let manual = include_str!("../../../docs/metrics.md");
         for name in Figure::ALL.iter().map(|figure| figure.name()).chain(Lesson::metrics()) {
             assert!(manual.contains(&format!("`{name}")), "{name}");
         }
