@@ -1,4 +1,4 @@
-# An example: each team gets its own routes' alerts, only a loop wakes anyone, and it wakes them once.
+# An example: each team gets its own routes' alerts, only a loop or an outage wakes anyone, and it wakes them once.
 # The receivers deliver nowhere until you give them an integration.
 route:
   receiver: platform-chat
@@ -20,7 +20,13 @@ route:
           group_by: &each_route [alertname, cluster, scope, gateway, route, pool, route_namespace, team]
           group_wait: 10s
           group_interval: 30s
-    # A team that is woken only once a loop is confirmed. While it is suspected, the page goes to its chat.
+        - &ticket
+          matchers: [severity="ticket"]
+          receiver: payments-tickets
+          group_by: *each_route
+          # Alertmanager forgets what it has sent after 5 days, unless --data.retention is raised.
+          repeat_interval: 4d
+    # A team that is woken for a loop only once it is confirmed. While it is suspected, the page goes to its chat.
     - matchers: [team="reports"]
       receiver: reports-chat
       routes:
@@ -28,16 +34,27 @@ route:
           receiver: reports-pager
           group_by: *each_route
           group_wait: 10s
+        - matchers: [alertname="SeparatrixOutage", severity="critical"]
+          receiver: reports-pager
+          group_by: *each_route
+          group_wait: 10s
+        - <<: *ticket
+          receiver: reports-tickets
     # A storm on a route that no team has claimed must still wake someone.
     - <<: *page
       receiver: platform-pager
+    - <<: *ticket
+      receiver: platform-tickets
 
-# By name and not by severity, so that these hold in a trial too.
+# By name and not by severity, as that is yours to change.
 inhibit_rules:
   - source_matchers: [alertname="SeparatrixSustainingFailure"]
-    target_matchers: [alertname=~"SeparatrixDegraded|SeparatrixNearEdge"]
+    target_matchers: [alertname=~"SeparatrixOutage|SeparatrixDegraded|SeparatrixNearEdge"]
     # The owner is part of it, so that one team's page does not hide another's warning about the same pool.
     equal: &same_subject [cluster, scope, gateway, route, pool, route_namespace, team]
+  - source_matchers: [alertname="SeparatrixOutage"]
+    target_matchers: [alertname=~"SeparatrixDegraded|SeparatrixNearEdge"]
+    equal: *same_subject
   - source_matchers: [alertname="SeparatrixDegraded"]
     target_matchers: [alertname="SeparatrixNearEdge"]
     equal: *same_subject
@@ -51,7 +68,10 @@ inhibit_rules:
 receivers:
   - name: platform-chat
   - name: platform-pager
+  - name: platform-tickets
   - name: payments-chat
   - name: payments-pager
+  - name: payments-tickets
   - name: reports-chat
   - name: reports-pager
+  - name: reports-tickets

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::rate_limits::{advised_limit, assert_haproxy_limits};
+use crate::rules::alerting_in_haste;
 use crate::support::alertmanager::Alertmanager;
 use crate::support::assert_contains;
 use crate::support::backend::Backend;
@@ -15,7 +16,7 @@ use crate::support::daemon::Daemon;
 use crate::support::haproxy::Haproxy;
 use crate::support::http::free_address;
 use crate::support::process::{Process, separatrix};
-use crate::support::prometheus::{Prometheus, assert_promtool_accepts, scrape_job};
+use crate::support::prometheus::{assert_promtool_accepts, scrape_job};
 use crate::support::rows::{self, evidence, range_flags, replay, state, story, time};
 use crate::support::scratch::Scratch;
 use crate::support::time::{unix_seconds, wait_for, wait_until};
@@ -88,7 +89,7 @@ fn a_storm_is_named_after_its_trigger_has_gone_and_ends_with_shedding() {
     let haproxy = Haproxy::start(ROUTE, backend.address());
     let (alertmanager, replicas) = (Alertmanager::start(), [free_address(), free_address()]);
     let jobs = [scrape_job("edge", &[haproxy.metrics]), scrape_job("separatrix", &replicas)];
-    let prometheus = Prometheus::alerting(&jobs, alertmanager.address);
+    let prometheus = alerting_in_haste(&jobs, alertmanager.address, &scratch);
     let clients = Clients::start(haproxy.traffic, FRESH_RATE, CLIENT_TIMEOUT, CLIENT_ATTEMPTS);
     let mut witnesses = [
         Witness::start(replicas[0], &config, ["--prometheus", &prometheus.url()]),
@@ -117,7 +118,7 @@ fn a_storm_is_named_after_its_trigger_has_gone_and_ends_with_shedding() {
     wait_for_state(&mut witnesses, "recovering");
     wait_until("the rules to see the recovery", || {
         witnesses.iter_mut().for_each(Witness::look);
-        !prometheus.query("route:separatrix_verdict:max == 2").is_empty()
+        prometheus.query("min_over_time(separatrix_route_state{state='recovering'}[4s]) == 1").len() == replicas.len()
     });
     assert_eq!(prometheus.query(&format!("ALERTS{{alertname='{PAGE}', alertstate='firing'}}")).len(), 1);
     assert_eq!(page_story(&alertmanager), ["firing"]);
@@ -170,7 +171,7 @@ fn assert_says_what_to_do(page: &Value) {
         json!({"alertname": PAGE, "severity": "critical", "gateway": "edge", "route": ROUTE, "team": "payments"});
     assert_eq!(page["labels"], labels);
     let annotation = |name: &str| page["annotations"][name].as_str().unwrap();
-    for figure in ["Attempts: ", "Goodput: ", "Capacity: ", "admit at most "] {
+    for figure in ["Attempts: ", "Goodput: ", "Capacity: ", "^Admit at most "] {
         let is_given = Regex::new(&format!("{figure}[0-9.]+/s")).unwrap().is_match(annotation("description"));
         assert!(is_given, "no {figure:?} in {page}");
     }

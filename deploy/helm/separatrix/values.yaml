@@ -34,11 +34,18 @@ config: {}
 #       client_timeout: 1s
 #       client_attempts: 4
 
-# Existing ConfigMaps and Secrets with more settings, such as one for each team. Their keys must differ and end in .yaml.
+# Existing ConfigMaps and Secrets with more of your own settings. Their keys must differ and end in .yaml.
 # They are read after `config` in the order of those keys, and again whenever they change.
 extraConfig: []
-#   - configMap: {name: payments-routes}
+#   - configMap: {name: more-routes}
 #   - secret: {name: alertmanager-urls}
+
+# Each team's routes, by `namespaces` or `match`, and a ConfigMap or Secret in the daemon's namespace with its settings.
+# Those reach only its own routes. One that is missing or broken stops no pod. See docs/configuration.md#teams.
+teams: {}
+#   payments:
+#     namespaces: [payments, "billing-.*"]
+#     configMap: {name: payments-routes}
 
 serviceMonitor:
   # true, false, or auto: if the cluster has the Prometheus operator. Without one the pods get prometheus.io annotations.
@@ -57,14 +64,19 @@ prometheusRule:
   labels: {}
 
 alerts:
-  # Turns pages into warnings, while you learn how far to trust them.
+  # Turns severity critical into warning, while you learn how far to trust them.
   trial: false
   # If empty, the runbooks that the daemon serves: <externalUrl>/runbooks.
   runbookUrl: ""
-  # Names of route labels to carry on alerts. Those in `config` are carried already; those in `extraConfig` are not.
+  # Names of route labels to carry on alerts. Those in `config` are carried already; those in `extraConfig` and in
+  # teams' files are not.
   routeLabels: []
   # Added to every alert of the PrometheusRule.
   labels: {}
+  # The rules' alerts about the daemon itself. For those about routes, set `alerts` under `config.routes`.
+  daemon: {}
+  #   SeparatrixStale: off
+  #   SeparatrixAbsent: {for: 15m, severity: critical}
 
 # A ConfigMap for Grafana's dashboard sidecar.
 dashboards:
@@ -112,6 +124,15 @@ resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 1Gi}
 
+# The daemon never calls Kubernetes. A cloud's identity needs an annotation here, and a sidecar may need the token.
+serviceAccount:
+  # false uses an existing one.
+  create: true
+  # If empty, the name of the other objects.
+  name: ""
+  annotations: {}
+  automountToken: false
+
 # On every object.
 commonLabels: {}
 
@@ -127,3 +148,6 @@ topologySpreadConstraints: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+# Such as a signing proxy: see docs/backends.md#managed-services.
+extraContainers: []
+extraInitContainers: []

@@ -1,8 +1,10 @@
 //! What the chart renders.
 
+use std::path::Path;
+
 use yaml_rust2::Yaml;
 
-use super::helm::{CHART, EVERY_OPTION, IMAGE, Objects, helm, render, template, yaml};
+use super::helm::{CHART, EVERY_OPTION, IMAGE, Objects, helm, managed_services, render, template, yaml};
 use super::{in_repository, read};
 use crate::support::assert_contains;
 use crate::support::process::run;
@@ -40,11 +42,70 @@ fn the_daemon_accepts_the_config_map() {
     let routes = &example[example.find("\nroutes:").unwrap()..];
     let example = format!("config:{}", routes.replace('\n', "\n  "));
     let scraping = "{config: {scrape: {targets: ['edge=http://haproxy:8404/metrics']}}, alerts: {trial: true}}";
-    for values in ["", "config: # all commented out", EVERY_OPTION, &example, scraping] {
-        let folder = Scratch::new();
-        folder.write("00-separatrix.yaml", render(values).config());
+    let [amazon, google] = managed_services();
+    for values in ["", "config: # all commented out", EVERY_OPTION, &example, scraping, &amazon, &google] {
+        let (folder, teams) = (Scratch::new(), Scratch::new());
+        // As the kubelet leaves them while the teams have made no ConfigMap.
+        ["payments", "Search_EU.1"].iter().for_each(|team| std::fs::create_dir(teams.path(team)).unwrap());
+        folder.write("00-separatrix.yaml", render(values).config().replace("/etc/separatrix-teams/", &teams.path("")));
         run(&["doctor", "--offline", "--config", &folder.path("")]).success();
     }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn each_team_has_an_optional_folder_outside_the_main_one() {
+    let objects = render(EVERY_OPTION);
+    let teams = &yaml(objects.config())["teams"];
+    let find = |list: &Yaml, key: &str, value: &Yaml| list.clone().into_iter().find(|one| &one[key] == value).unwrap();
+    for (team, source) in [
+        ("payments", "configMap: {name: payments-routes, optional: true}"),
+        ("Search_EU.1", "secret: {items: [{key: routes, path: routes.yaml}], name: search-routes, optional: true}"),
+    ] {
+        let folder = &teams[team]["config"];
+        assert!(!Path::new(folder.as_str().unwrap()).starts_with("/etc/separatrix"), "{folder:?}");
+        let mount = find(&objects.container()["volumeMounts"], "mountPath", folder);
+        let volume = find(&objects.pod()["spec"]["volumes"], "name", &mount["name"]);
+        assert_eq!(volume["projected"]["sources"], Yaml::Array(vec![yaml(source)]));
+    }
+    assert_eq!(teams["payments"]["namespaces"], yaml("[payments, 'billing-.*']"));
+    assert_eq!(teams["Search_EU.1"]["match"], yaml("route: search/.*"));
+    assert_eq!(teams["reports"], yaml("namespaces: reports"));
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_managed_store_is_read_through_a_proxy_in_the_pod_that_has_the_clouds_identity() {
+    for values in managed_services() {
+        let objects = render(&values);
+        let url = yaml(objects.config())["prometheus"]["url"].clone().into_string().unwrap();
+        let address = url.split('/').nth(2).unwrap();
+        let arguments = objects.pod()["spec"]["containers"][1]["args"].as_vec().unwrap();
+        let listens = arguments.iter().any(|argument| argument.as_str().unwrap().ends_with(&format!("={address}")));
+        assert!(listens && address.starts_with("127.0.0.1:"), "{url} and {arguments:?}");
+        let account = &objects.get("ServiceAccount")["metadata"];
+        assert_eq!(account["annotations"], yaml(&values)["serviceAccount"]["annotations"]);
+        assert_eq!(account["name"], objects.pod()["spec"]["serviceAccountName"]);
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_pod_takes_the_account_and_the_containers_that_it_is_given() {
+    let objects = render(EVERY_OPTION);
+    let (pod, account) = (&objects.pod()["spec"], objects.get("ServiceAccount"));
+    assert_eq!([&pod["serviceAccountName"], &account["metadata"]["name"]].map(Yaml::as_str), [Some("watcher"); 2]);
+    assert_eq!([pod, account].map(|one| one["automountServiceAccountToken"].as_bool()), [Some(true); 2]);
+    let added = [&pod["initContainers"][0]["name"], &pod["containers"][1]["name"]];
+    assert_eq!(added.map(Yaml::as_str), [Some("prepare"), Some("proxy")]);
+
+    let objects = render("serviceAccount: {create: false, name: theirs}");
+    assert!(!objects.has("ServiceAccount"));
+    assert_eq!(objects.pod()["spec"]["serviceAccountName"].as_str(), Some("theirs"));
+
+    // As with `helm upgrade --reuse-values` from a chart that had none of these.
+    let older = render("{serviceAccount: null, teams: null, extraContainers: null, alerts: {daemon: null}}");
+    assert_eq!(older.0, render("").0);
 }
 
 #[test]
@@ -74,10 +135,11 @@ fn values_reach_the_daemon() {
 
 #[test]
 #[ignore = "needs helm"]
-fn only_a_change_of_config_rolls_the_pods() {
+fn only_a_change_of_config_or_identity_rolls_the_pods() {
     let pod = |values| render(values).pod().clone();
     let before = pod("config: {window: 5m}");
     assert_ne!(pod("config: {window: 6m}"), before);
+    assert_ne!(pod("{config: {window: 5m}, serviceAccount: {annotations: {role: reader}}}"), before);
     assert_eq!(pod("{config: {window: 5m}, replicas: 3, alerts: {labels: {team: sre}}}"), before);
 }
 

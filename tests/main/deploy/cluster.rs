@@ -1,7 +1,7 @@
 //! The chart and the plain manifests on a real API server, under the `restricted` Pod Security Standard.
 
 use super::apiserver::ApiServer;
-use super::helm::{CHART, EVERY_OPTION, IMAGE, template};
+use super::helm::{CHART, EVERY_OPTION, IMAGE, examples, managed_services, template};
 use super::in_repository;
 use crate::support::assert_contains;
 
@@ -26,11 +26,17 @@ fn the_chart_is_admitted_without_a_warning() {
     let server = with_restricted_namespace("sre");
     define_the_operators_kinds(&server);
     server.define("gateway.networking.k8s.io", "HTTPRoute");
-    let dry_run = |values| server.apply(&template(values, &[IMAGE]).success(), &STRICTLY);
+    let dry_run = |values: &str| server.apply(&template(values, &[IMAGE]).success(), &STRICTLY);
 
     assert_contains(&dry_run("").success(), "deployment.apps/edge-separatrix created");
     assert_contains(&dry_run("shards: 3").success(), "statefulset.apps/edge-separatrix created");
     assert_contains(&dry_run(EVERY_OPTION).success(), "networkpolicy.networking.k8s.io/edge-separatrix created");
+    for values in managed_services() {
+        assert_contains(&dry_run(&values).success(), "networkpolicy.networking.k8s.io/edge-separatrix created");
+    }
+    server.kubectl(&["create", "namespace", "monitoring"]).success();
+    let [for_kube_prometheus] = examples("docs/install.md", "kind: NetworkPolicy").try_into().unwrap();
+    server.apply(&for_kube_prometheus, &STRICTLY).success();
 
     // The same check objects to a pod that breaks the standard, and to a field that does not exist.
     for (values, objection) in [
@@ -67,6 +73,6 @@ fn an_upgrade_finds_the_operator_once_it_is_there() {
     assert_contains(&notes, "There is no PrometheusRule");
 
     define_the_operators_kinds(&server);
-    assert_contains(&install(), "A sustaining failure pages");
+    assert_contains(&install(), "A sustaining failure or an outage pages");
     server.kubectl(&["--namespace=sre", "get", "service,servicemonitor,prometheusrule", "separatrix"]).success();
 }

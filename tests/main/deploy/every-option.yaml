@@ -14,9 +14,18 @@ config:
     - {match: {route: "shop/.*"}, workers: 16, client_timeout: 1s, client_attempts: 4, labels: {tier: "1"}}
     - {match: {route: shop/images}, capacity_rate: 2000000}
 extraConfig: [{configMap: {name: payments, optional: true}}, {secret: {name: private}}]
+teams:
+  payments: {namespaces: [payments, "billing-.*"], configMap: {name: payments-routes}}
+  Search_EU.1: {match: {route: "search/.*"}, secret: {name: search-routes, items: [{key: routes, path: routes.yaml}]}}
+  reports: {namespaces: reports}
 serviceMonitor: {enabled: true, interval: 30s, labels: {shard: a}}
 prometheusRule: {enabled: true, labels: {release: ruler}}
-alerts: {trial: true, runbookUrl: "https://wiki.example.com/storms", routeLabels: [owner], labels: {source: sre}}
+alerts:
+  trial: true
+  runbookUrl: https://wiki.example.com/storms
+  routeLabels: [owner]
+  labels: {source: sre}
+  daemon: {SeparatrixStale: off, SeparatrixAbsent: {for: 15m, severity: critical}}
 dashboards: {annotations: {grafana_folder: SRE}}
 ingress: {enabled: true, className: internal, annotations: {example.com/login: "true"}, tlsSecret: sre-tls}
 httpRoute: {enabled: true, parentRefs: [{name: internal, namespace: gateways}]}
@@ -26,6 +35,7 @@ networkPolicy:
   egress: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}], ports: [{port: 443}]}]
 replicas: 3
 resources: {limits: {memory: 1Gi}}
+serviceAccount: {name: watcher, annotations: {example.com/role: reader}, automountToken: true}
 commonLabels: {team: sre}
 podLabels: {app.kubernetes.io/name: not-the-selector, cost-centre: "42"}
 podAnnotations: {linkerd.io/inject: enabled}
@@ -44,3 +54,11 @@ topologySpreadConstraints:
 extraEnv: [{name: SSL_CERT_FILE, value: /etc/ca/ca.crt}]
 extraVolumes: [{name: ca, configMap: {name: private-ca}}]
 extraVolumeMounts: [{name: ca, mountPath: /etc/ca}]
+extraContainers:
+  - name: proxy
+    image: registry.example.com/proxy:1
+    securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+extraInitContainers:
+  - name: prepare
+    image: registry.example.com/prepare:1
+    securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

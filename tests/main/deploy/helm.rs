@@ -4,7 +4,7 @@ use std::process::Command;
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::in_repository;
+use super::{in_repository, read};
 use crate::support::process::{Outcome, Process};
 use crate::support::scratch::Scratch;
 
@@ -30,6 +30,18 @@ pub fn template(values: &str, args: &[&str]) -> Outcome {
 #[track_caller]
 pub fn render(values: &str) -> Objects {
     Objects::parse(&template(values, &[IMAGE]).success())
+}
+
+/// The YAML blocks of a page of the manual that have this text in them.
+pub fn examples(page: &str, having: &str) -> Vec<String> {
+    let text = read(page);
+    let blocks = text.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.filter(|block| block.contains(having)).map(String::from).collect()
+}
+
+/// The values for Amazon's and Google's stores.
+pub fn managed_services() -> [String; 2] {
+    examples("docs/backends.md", "extraContainers:").try_into().unwrap()
 }
 
 pub fn yaml(text: &str) -> Yaml {

@@ -32,6 +32,23 @@
   {{- end -}}
 {{- end -}}
 
+{{- range $name, $team := $values.teams -}}
+  {{- if not (or $team.namespaces $team.match) -}}
+    {{- fail (printf "set teams.%s.namespaces or teams.%[1]s.match, to say which routes are the team's" $name) -}}
+  {{- end -}}
+  {{- if and $team.configMap $team.secret -}}
+    {{- fail (printf "set teams.%s.configMap or teams.%[1]s.secret, not both" $name) -}}
+  {{- end -}}
+  {{- if hasKey ($config.teams | default dict) $name -}}
+    {{- fail (printf "set teams.%s or config.teams.%[1]s, not both" $name) -}}
+  {{- end -}}
+{{- end -}}
+
+{{- $account := $values.serviceAccount | default dict -}}
+{{- if and (not (dig "create" true $account)) (or $account.annotations (not $account.name)) -}}
+  {{- fail "with serviceAccount.create false, set serviceAccount.name to an existing account, and annotate that yourself" -}}
+{{- end -}}
+
 {{- if and $values.prometheus.url $values.prometheus.urlSecret.name -}}
   {{- fail "set prometheus.url or prometheus.urlSecret.name, not both" -}}
 {{- end -}}
@@ -70,6 +87,9 @@
   {{- range regexFindAll "://[^/:\\s'\"]+" $peers -1 -}}
     {{- $host := trimPrefix "://" . -}}
     {{- $qualified := contains "." $host | ternary $host (printf "%s.%s" $host $.Release.Namespace) -}}
+    {{- if and (has $host (list "127.0.0.1" "localhost")) (not $values.networkPolicy.egress) -}}
+      {{- fail (printf "set networkPolicy.egress to allow what the proxy at %s calls: the policy binds the whole pod" $host) -}}
+    {{- end -}}
     {{- if not (or $values.networkPolicy.egress (regexMatch $inside $qualified)) -}}
       {{- fail (printf "set networkPolicy.egress to allow %s, which is not in the namespace %s" $host $namespace) -}}
     {{- end -}}

@@ -66,7 +66,26 @@ labels:
 {{- with .Values.alerts.trial }}{{ $_ := set $alertmanager "trial" . }}{{ end -}}
 {{- with .Values.alerts.runbookUrl }}{{ $_ := set $alertmanager "runbook_url" . }}{{ end -}}
 {{- with $alertmanager }}{{ $_ := set $derived "alertmanager" . }}{{ end -}}
+{{- range $name, $team := .Values.teams -}}
+  {{- $binding := pick $team "namespaces" "match" -}}
+  {{- if or $team.configMap $team.secret }}{{ $_ := set $binding "config" (include "separatrix.teamFolder" $name) }}{{ end -}}
+  {{- $_ := merge $derived (dict "teams" (dict $name $binding)) -}}
+{{- end -}}
 {{- mergeOverwrite (default dict .Values.config | deepCopy) $derived | toYaml -}}
+{{- end }}
+
+{{/* Takes a team's name. It is outside the main configuration's folder, whose files may set anything. */}}
+{{- define "separatrix.teamFolder" -}}
+{{- printf "/etc/separatrix-teams/%s" . -}}
+{{- end }}
+
+{{/* Takes a team's name, which need not be fit for a volume's. */}}
+{{- define "separatrix.teamVolume" -}}
+{{- printf "team-%s" (sha256sum . | trunc 10) -}}
+{{- end }}
+
+{{- define "separatrix.serviceAccount" -}}
+{{- (.Values.serviceAccount).name | default (include "separatrix.name" .) -}}
 {{- end }}
 
 {{- define "separatrix.externalHost" -}}

@@ -4,6 +4,8 @@
   {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "9797") -}}
   {{- if ((.Values.config).web).tls_server_config }}{{ $_ := set $annotations "prometheus.io/scheme" "https" }}{{ end -}}
 {{- end -}}
+{{- /* Or a webhook that reads the account's annotations would not see a change until the next rollout. */ -}}
+{{- with (.Values.serviceAccount).annotations }}{{ $_ := set $annotations "checksum/account" (toJson . | sha256sum) }}{{ end -}}
 {{- $shards := include "separatrix.shards" . | fromJsonArray -}}
 {{- $scheme := ((.Values.config).web).tls_server_config | empty | ternary "" ", scheme: HTTPS" -}}
 apiVersion: apps/v1
@@ -35,8 +37,8 @@ spec:
       annotations:
         {{- mergeOverwrite $annotations (default dict .Values.podAnnotations) | toYaml | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "separatrix.name" . | quote }}
-      automountServiceAccountToken: false
+      serviceAccountName: {{ include "separatrix.serviceAccount" . | quote }}
+      automountServiceAccountToken: {{ (.Values.serviceAccount).automountToken | default false }}
       # Their SEPARATRIX_* variables would be taken for settings.
       enableServiceLinks: false
       # The image names its user, which leaves OpenShift free to choose another.
@@ -44,6 +46,10 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      {{- with .Values.extraInitContainers }}
+      initContainers:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: separatrix
           image: {{ include "separatrix.image" . | quote }}
@@ -91,9 +97,19 @@ spec:
             - name: config
               mountPath: /etc/separatrix
               readOnly: true
+            {{- range $name, $team := .Values.teams }}
+            {{- if or $team.configMap $team.secret }}
+            - name: {{ include "separatrix.teamVolume" $name }}
+              mountPath: {{ include "separatrix.teamFolder" $name | quote }}
+              readOnly: true
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+        {{- with .Values.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: config
           projected:
@@ -103,6 +119,14 @@ spec:
               {{- with .Values.extraConfig }}
               {{- toYaml . | nindent 14 }}
               {{- end }}
+        {{- range $name, $team := .Values.teams }}
+        {{- range $kind, $source := pick $team "configMap" "secret" }}
+        - name: {{ include "separatrix.teamVolume" $name }}
+          projected:
+            sources:
+              {{- list (dict $kind (merge (dict "optional" true) $source)) | toYaml | nindent 14 }}
+        {{- end }}
+        {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
