@@ -41,7 +41,10 @@ fn queries(dashboard: &Value) -> impl Iterator<Item = (&str, &str)> {
         .flat_map(|panel| items(&panel["targets"]).map(|target| (text(&panel["title"]), text(&target["expr"]))))
 }
 
-/// A value for each variable.
+/// The filters by owner, which a route need not have.
+const OWNERS: [&str; 2] = ["namespace", "team"];
+
+/// A value for each variable. One that has none is set to All.
 #[derive(Clone, Debug, Default)]
 struct Choice(BTreeMap<String, String>);
 
@@ -50,7 +53,7 @@ impl Choice {
     fn fill_in(&self, query: &str) -> String {
         let fill = |found: &Captures<'_>| match (&found[1], &found[3]) {
             ("=", "raw") => format!("=`{}`", self.0[&found[2]]),
-            ("=~", "regex") => format!("=~`{}`", regex::escape(&self.0[&found[2]])),
+            ("=~", "regex") => format!("=~`{}`", self.0.get(&found[2]).map_or(".*".into(), |one| regex::escape(one))),
             _ => panic!("the format does not suit the matcher in {query}"),
         };
         let variable = Regex::new(r"(=~?)`\$\{([a-z]+):([a-z]+)\}`").unwrap();
@@ -58,11 +61,16 @@ impl Choice {
         variable.replace_all(query, fill).into_owned()
     }
 
-    /// Every way to set the variables from their own queries. One whose label no series has is left empty.
+    /// Every way to set the variables from their own queries. One whose label no series has is left empty,
+    /// and the owners are left at All.
     fn all(dashboard: &Value, prometheus: &Prometheus) -> Vec<Self> {
         let mut choices = vec![Self::default()];
         for variable in items(&dashboard["templating"]["list"]).filter(|variable| variable["type"] == "query") {
             let name = text(&variable["name"]);
+            if OWNERS.contains(&name) {
+                assert_eq!((text(&variable["allValue"]), text(&variable["current"]["value"])), (".*", "$__all"));
+                continue;
+            }
             let series = text(&variable["query"]).strip_prefix("label_values(").unwrap();
             let series = series.strip_suffix(&format!(", {name})")).unwrap();
             let extend = |choice: Self| {
@@ -186,4 +194,52 @@ fn a_second_replica_or_an_awkward_name_changes_no_answer() {
             assert_eq!(one, two, "{title:?} from {query}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs prometheus"]
+fn a_namespace_or_a_team_narrows_every_figure_about_routes() {
+    let (page, time) = (Daemon::start(&["demo"]).page("/metrics"), unix_seconds());
+    let (mut recording, namespace) = (String::new(), r#"route_namespace="shop""#);
+    for line in page.lines().filter(|line| line.contains(namespace)) {
+        for (prefix, owner) in [("a", r#"route_namespace="n",team="a.b""#), ("b", r#"team="a-b""#), ("c", r#"x="y""#)] {
+            let line = line.replace(namespace, owner).replace("route=\"", &format!("route=\"{prefix}/"));
+            writeln!(recording, "{line} {time}").unwrap();
+        }
+    }
+    let prometheus = Prometheus::holding(&(recording + END));
+    let choose = |more: &[(&str, &str)]| {
+        let all = [("cluster", ""), ("scope", ""), ("gateway", "edge")].iter().chain(more);
+        Choice(all.map(|&(name, value)| (name.to_owned(), value.to_owned())).collect())
+    };
+    let ask = |query: &str, more: &[(&str, &str)]| prometheus.query(&choose(more).fill_in(query));
+    let [fleet, route] = dashboards();
+
+    for (title, query) in queries(&fleet).filter(|(_, query)| query.contains("separatrix_route_")) {
+        // A sum counts routes, and any other query lists them.
+        let size = |found: &[Value]| match query.starts_with("sum(") {
+            true => text(&found[0]["value"][1]).parse().unwrap(),
+            false => found.len(),
+        };
+        let all = ask(query, &[]);
+        for owner in [("namespace", "n"), ("team", "a.b")] {
+            let own = ask(query, &[owner]);
+            assert_eq!(3 * size(&own), size(&all), "{title:?} for {owner:?}");
+            let mut names = own.iter().filter_map(|series| series["metric"]["route"].as_str());
+            assert!(names.all(|name| name.starts_with("a/")), "{title:?} for {owner:?}");
+        }
+    }
+
+    let offered = |dashboard: &Value, name: &str, more: &[(&str, &str)]| {
+        let variable = items(&dashboard["templating"]["list"]).find(|variable| variable["name"] == name).unwrap();
+        let call = text(&variable["query"]).strip_prefix("label_values(").unwrap().trim_end_matches(')');
+        let (series, label) = call.rsplit_once(", ").unwrap();
+        let values = ask(series, more).into_iter().filter_map(|one| Some(one["metric"][label].as_str()?.to_owned()));
+        values.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+    };
+    for dashboard in [&fleet, &route] {
+        assert_eq!(offered(dashboard, "namespace", &[]), ["n"]);
+        assert_eq!(offered(dashboard, "team", &[]), ["a-b", "a.b"]);
+    }
+    assert_eq!(3 * offered(&route, "route", &[("team", "a-b")]).len(), offered(&route, "route", &[]).len());
 }
