@@ -30,6 +30,7 @@ mod mesh;
 mod model;
 mod notify;
 mod page;
+mod plain_machine;
 mod plan;
 mod post_mortem;
 mod rate_limits;
