@@ -56,7 +56,7 @@ fn section(title: impl Into<String>, checks: impl IntoIterator<Item = Check>) ->
 pub async fn run(args: Args) -> Result<(), Failure> {
     let (config, mut report) = (args.source.settings([]).start()?, Report::default());
     let valid = format!("Valid, with {} under `routes`.", count(config.catalog.rules().len(), "rule"));
-    report.add(section("Configuration", [Check::new(Level::Ok, valid)]));
+    report.add(section("Configuration", [Check::new(Level::Ok, valid)].into_iter().chain(doctor::ownership(&config))));
     if args.offline {
         return report.conclude();
     }

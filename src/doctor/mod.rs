@@ -9,6 +9,7 @@ mod signals;
 mod signs;
 
 pub use self::check::{Check, Level, Section};
+pub use self::rules::ownership;
 pub use self::signs::Signs;
 use crate::config::Config;
 use crate::ingest::{Schedule, Sighting, Survey};

@@ -7,12 +7,8 @@ use crate::model::words::count;
 use crate::model::{Row, Snapshot, Workers};
 use crate::view::evidence::describe;
 
-pub fn examine(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
-    ownership(config).chain(matching(config, survey, snapshot)).collect()
-}
-
 /// The teams' files that are set aside, and the rules in a shared folder that reach everyone's routes.
-fn ownership(config: &Config) -> impl Iterator<Item = Check> {
+pub fn ownership(config: &Config) -> impl Iterator<Item = Check> {
     let broken = config.teams.iter().filter_map(|team| {
         Some(Check::new(
             Level::Fail,
@@ -28,7 +24,7 @@ fn ownership(config: &Config) -> impl Iterator<Item = Check> {
     broken.chain(sweeping)
 }
 
-fn matching(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
+pub fn examine(config: &Config, survey: &Survey, snapshot: Option<&Snapshot>) -> Vec<Check> {
     let routes: Vec<&Sighting> = survey.0.values().collect();
     let rules = config.catalog.rules();
     // With no routes at all, every rule would only repeat that.

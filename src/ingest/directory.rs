@@ -147,7 +147,7 @@ pub fn matchers<'a>(routes: impl Iterator<Item = &'a Entry> + Clone) -> Option<V
 pub struct Directory {
     pub focus: Focus,
     pub owners: Owners,
-    entries: BTreeMap<RouteId, Entry>,
+    entries: BTreeMap<RouteId, Box<Entry>>,
     numbered: u32,
 }
 
@@ -159,10 +159,15 @@ impl Directory {
     /// A directory that keeps these routes, and already knows how to ask for them.
     pub fn only(&self, ids: &BTreeSet<RouteId>) -> Self {
         let known = |id: &RouteId| {
-            let entry = self.entries.get(id)?.clone();
+            let entry = self.get(id)?.clone();
             Some((
                 id.clone(),
-                Entry { allowance: Allowance::default(), summed_until: None, doubted_at: Millis::MIN, ..entry },
+                Box::new(Entry {
+                    allowance: Allowance::default(),
+                    summed_until: None,
+                    doubted_at: Millis::MIN,
+                    ..entry
+                }),
             ))
         };
         let (entries, owners) = (ids.iter().filter_map(known).collect(), self.owners.clone());
@@ -182,8 +187,8 @@ impl Directory {
         Some(if catalog.is_timer(preset) { profile } else { self.owners.label(profile, catalog) })
     }
 
-    /// Gives each route the labels that Kubernetes has now, and returns those for which that changes anything.
-    pub fn relabel(&mut self, catalog: &Catalog) -> Vec<Arc<RouteProfile>> {
+    /// Gives each route the labels that Kubernetes has now, and returns each that this changes, with its number.
+    pub fn relabel(&mut self, catalog: &Catalog) -> Vec<(u32, Arc<RouteProfile>)> {
         let (has_changed, owners) = (self.owners.take_change(), &self.owners);
         let revise = |entry: &mut Entry| {
             let profile = owners.label(RouteProfile::clone(&entry.profile), catalog);
@@ -191,10 +196,10 @@ impl Directory {
                 let named_by =
                     entry.label_values.iter().map(|(name, value)| (name.trim_start_matches("exported_"), &**value));
                 (entry.facts, entry.profile) = (facts(catalog, &profile, named_by), Arc::new(profile));
-                entry.profile.clone()
+                (entry.number, entry.profile.clone())
             })
         };
-        let routes = self.entries.values_mut().take_while(|_| has_changed);
+        let routes = self.entries.values_mut().map(Box::as_mut).take_while(|_| has_changed);
         routes.filter(|entry| !catalog.is_timer(entry.preset)).filter_map(revise).collect()
     }
 
@@ -221,23 +226,23 @@ impl Directory {
             label_values: Vec::new(),
             split_keys: Vec::new(),
         };
-        self.entries.insert(naming.id.clone(), entry);
+        self.entries.insert(naming.id.clone(), Box::new(entry));
     }
 
     pub fn get(&self, id: &RouteId) -> Option<&Entry> {
-        self.entries.get(id)
+        self.entries.get(id).map(Box::as_ref)
     }
 
     pub fn get_mut(&mut self, id: &RouteId) -> Option<&mut Entry> {
-        self.entries.get_mut(id)
+        self.entries.get_mut(id).map(Box::as_mut)
     }
 
     pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> + Clone {
-        self.entries.values()
+        self.entries.values().map(Box::as_ref)
     }
 
     pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
-        self.entries.values_mut()
+        self.entries.values_mut().map(Box::as_mut)
     }
 
     pub fn routes_of(&self, preset: PresetId) -> impl Iterator<Item = &Entry> + Clone {

@@ -279,7 +279,8 @@ impl Ingest {
     /// Hands over everything up to `until`.
     pub fn drain(&mut self, until: Millis, mut deliver: impl FnMut(News<'_>)) {
         self.registry.reserved = Reserved::default();
-        for route in self.registry.directory.relabel(&self.registry.catalog) {
+        for (number, route) in self.registry.directory.relabel(&self.registry.catalog) {
+            self.registry.targets.visit(number, |target| target.profile = route.clone());
             self.signals.revise(&route);
             deliver(News::Relabelled { route: &route });
         }

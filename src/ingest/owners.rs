@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::catalog::Catalog;
 use super::exporter::LABELLED;
+use super::fingerprint::hash;
 use super::pattern::label;
 use super::rules::LabelName;
 use super::signals::{Key, Place, services};
@@ -18,6 +19,9 @@ const PREFIX: &str = "label_";
 /// Longer than a shard of kube-state-metrics takes to come back.
 const KEPT_FOR: Millis = 30 * MINUTE;
 
+/// The object's place in [`LABELLED`], the object, and a hash of the label's name.
+type LabelKey = (usize, Key, u64);
+
 #[derive(Clone, Debug)]
 struct Seen {
     value: Box<str>,
@@ -26,8 +30,7 @@ struct Seen {
 
 #[derive(Clone, Debug, Default)]
 pub struct Owners {
-    /// By the object's place in [`LABELLED`], the object, and the label's name.
-    labels: HashMap<(usize, Key), BTreeMap<String, Seen>>,
+    labels: HashMap<LabelKey, Seen>,
     newest: Millis,
     has_changed: bool,
 }
@@ -44,15 +47,15 @@ impl Owners {
     pub fn push(&mut self, series: &Series<'_>, samples: &[Sample], catalog: &Catalog) {
         let kind = LABELLED.iter().position(|(metric, _)| *metric == series.name);
         let Some((kind, &Sample { time, .. })) = kind.zip(samples.last()) else { return };
-        let object = (kind, Place::of(series, &catalog.scope_label).key(label(series, LABELLED[kind].1)));
+        let object = Place::of(series, &catalog.scope_label).key(label(series, LABELLED[kind].1));
         self.newest = self.newest.max(time);
         for LabelName(name) in &catalog.kubernetes_labels {
             let Some(value) = series.label(&format!("{PREFIX}{name}")).filter(|value| !value.is_empty()) else {
                 continue;
             };
-            let known = self.labels.entry(object).or_default();
-            if known.get(name).is_none_or(|seen| seen.time < time) {
-                let before = known.insert(name.clone(), Seen { value: value.into(), time });
+            let key = (kind, object, hash(name));
+            if self.labels.get(&key).is_none_or(|seen| seen.time < time) {
+                let before = self.labels.insert(key, Seen { value: value.into(), time });
                 self.has_changed |= before.is_none_or(|before| *before.value != *value);
             }
         }
@@ -65,10 +68,7 @@ impl Owners {
 
     /// Forgets the labels that have been taken off.
     pub fn tidy(&mut self) {
-        for known in self.labels.values_mut() {
-            self.has_changed |= known.extract_if(.., |_, seen| self.newest - seen.time > KEPT_FOR).count() > 0;
-        }
-        self.labels.retain(|_, known| !known.is_empty());
+        self.has_changed |= self.labels.extract_if(|_, seen| self.newest - seen.time > KEPT_FOR).count() > 0;
     }
 
     /// The route with the settings that its present labels give it.
@@ -84,7 +84,8 @@ impl Owners {
             let place = Place { scope: &profile.id.scope, namespace };
             let objects = [service, service, ""].map(|name| place.key(name));
             let value = |name: &String| {
-                let seen = objects.iter().enumerate().find_map(|(kind, &key)| self.labels.get(&(kind, key))?.get(name));
+                let seen =
+                    objects.iter().enumerate().find_map(|(kind, &key)| self.labels.get(&(kind, key, hash(name))));
                 Some((name.clone(), seen?.value.to_string()))
             };
             Some(names.iter().filter_map(|name| value(&name.0)).collect::<BTreeMap<_, _>>())

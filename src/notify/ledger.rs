@@ -7,7 +7,7 @@ use super::catalog::{CRITICAL, LOOP_CONFIRMED, RISK_STANDS_FOR, ROUTE_ALERTS, Ro
 use super::cover::Cover;
 use super::endings::Endings;
 use super::faults::{Condition, Faults};
-use super::risks::{Risks, Ticket};
+use super::risks::{Exposure, Risks};
 use super::wording::Alerting;
 use crate::engine::Tuning;
 use crate::model::time::HOUR;
@@ -85,7 +85,8 @@ impl Ledger {
                 false => AlarmStanding::Tolerated,
             };
             let alerts = ROUTE_ALERTS.iter().filter(|alert| row.state <= alert.lasts_through);
-            let risks = self.risks.at(&profile.id, row.time).map(AlarmStanding::AtRisk);
+            let risks = self.risks.lasting(&profile.id).iter().filter(|one| one.span.end == row.time);
+            let risks = risks.map(|one| AlarmStanding::AtRisk(one.hazard));
             let alarms: Vec<_> = (alerts.map(|alert| (alert.kind, &alert.definition, standing(alert))))
                 .chain(risks.map(|standing| (AlertKind::StandingRisk, &STANDING_RISK, standing)))
                 .filter(|&(kind, ..)| profile.settings.raises(kind))
@@ -95,14 +96,14 @@ impl Ledger {
                     standing,
                 })
                 .collect();
-            (!alarms.is_empty()).then(|| (profile.id.clone(), alarms))
+            (!alarms.is_empty()).then(|| (row.profile.clone(), alarms.into()))
         };
         snapshot.rows.iter().filter_map(of_row).collect()
     }
 
     /// Ends the alerts of routes that the configuration no longer has.
     pub fn retain(&mut self, is_kept: impl Fn(&RouteProfile) -> bool) {
-        self.risks.tickets.retain(|_, ticket| is_kept(&ticket.profile));
+        self.risks.retain(&is_kept);
         self.troubles.retain(|_, trouble| is_kept(&trouble.row.profile));
     }
 
@@ -191,7 +192,7 @@ impl Ledger {
             row.profile.settings.raises(AlertKind::StandingRisk)
                 && alerting.route_labels(&STANDING_RISK, &row.profile) == *labels
         };
-        let has_own = rows.iter().filter(would_raise).any(|row| self.risks.tickets.contains_key(&row.profile.id));
+        let has_own = rows.iter().filter(would_raise).any(|row| !self.risks.lasting(&row.profile.id).is_empty());
         let stands = rows.is_empty() || (rows.iter().any(|row| would_raise(&row)) && !has_own);
         if !stands && listed.is_from_a_daemon {
             self.endings.remember(listed.alert.clone());
@@ -200,8 +201,8 @@ impl Ledger {
     }
 
     fn risk_alerts(&self, now: Millis, alerting: &Alerting) -> Vec<Alert> {
-        let mut groups: BTreeMap<Labels, Vec<&Ticket>> = BTreeMap::new();
-        for ticket in self.risks.tickets.values() {
+        let mut groups: BTreeMap<Labels, Vec<&Exposure>> = BTreeMap::new();
+        for ticket in self.risks.tickets() {
             groups.entry(alerting.route_labels(&STANDING_RISK, &ticket.profile)).or_default().push(ticket);
         }
         groups.values().filter_map(|tickets| alerting.risk_alert(tickets, now)).collect()

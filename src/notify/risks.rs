@@ -1,29 +1,37 @@
 //! Standing risks: the ordinary mishaps that a serving route has long been unable to survive.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::catalog::{RISK_STANDS_FOR, STANDING_RISK};
 use crate::engine::Tuning;
 use crate::model::evidence::{Distance, Fragility, Stall};
-use crate::model::{AlertKind, Evidence, Hazard, Millis, RouteId, RouteProfile, Snapshot};
+use crate::model::{AlertKind, Evidence, Hazard, Millis, RouteId, RouteProfile, Row, Snapshot, Span};
 
 /// A long pause for garbage collection, or a database's failover.
 const SHORT_STALL_SECONDS: f64 = 5.0;
 
+/// One route's hazards. With any that has lasted, it has a ticket.
 #[derive(Debug)]
-pub struct Ticket {
+pub struct Exposure {
     pub profile: Arc<RouteProfile>,
-    pub since: Millis,
-    /// Each with when it last held, and what showed it then.
-    pub hazards: BTreeMap<Hazard, (Millis, Evidence)>,
+    /// Those that hold now, each since when.
+    spells: Vec<(Hazard, Millis)>,
+    pub lasting: Vec<Lasting>,
+}
+
+#[derive(Debug)]
+pub struct Lasting {
+    pub hazard: Hazard,
+    /// From the start of its first long spell to the end of its last.
+    pub span: Span,
+    /// What showed it then.
+    pub evidence: Evidence,
 }
 
 #[derive(Debug, Default)]
 pub struct Risks {
-    /// Since when each has held without a break.
-    spells: BTreeMap<RouteId, BTreeMap<Hazard, Millis>>,
-    pub tickets: BTreeMap<RouteId, Ticket>,
+    /// In the order of a snapshot's rows. Most of a fleet may be at some risk, so they are kept lean.
+    routes: Vec<Exposure>,
 }
 
 fn hazard(evidence: &Evidence) -> Option<Hazard> {
@@ -39,35 +47,51 @@ fn hazard(evidence: &Evidence) -> Option<Hazard> {
     }
 }
 
+impl Exposure {
+    fn observe(&mut self, row: &Row, tuning: &Tuning) {
+        let earlier = std::mem::take(&mut self.spells);
+        for (hazard, evidence) in row.evidence.iter().filter_map(|evidence| Some((hazard(evidence)?, evidence))) {
+            let since = earlier.iter().find(|spell| spell.0 == hazard).map_or(row.time, |spell| spell.1);
+            self.spells.push((hazard, since));
+            if row.time - since >= STANDING_RISK.delay_for(&row.profile, tuning) {
+                let first =
+                    self.lasting.extract_if(.., |one| one.hazard == hazard).last().map_or(since, |one| one.span.start);
+                self.lasting.reserve_exact(1);
+                self.lasting.push(Lasting { hazard, span: Span::new(first, row.time), evidence: evidence.clone() });
+            }
+        }
+        self.profile = row.profile.clone();
+    }
+}
+
 impl Risks {
     pub fn observe(&mut self, snapshot: &Snapshot, tuning: &Tuning) {
-        let mut earlier = std::mem::take(&mut self.spells);
+        let mut earlier = std::mem::take(&mut self.routes).into_iter().peekable();
         for row in &snapshot.rows {
-            let (profile, id) = (&row.profile, &row.profile.id);
-            let shown = row.evidence.iter().filter_map(|evidence| Some((hazard(evidence)?, evidence)));
-            let (key, before) = earlier.remove_entry(id).unzip();
-            let mut spells = BTreeMap::new();
-            for (hazard, evidence) in shown {
-                let since = before.as_ref().and_then(|before| before.get(&hazard).copied()).unwrap_or(row.time);
-                spells.insert(hazard, since);
-                if row.time - since >= STANDING_RISK.delay_for(profile, tuning) {
-                    let new = || Ticket { profile: profile.clone(), since, hazards: BTreeMap::new() };
-                    let ticket = self.tickets.entry(id.clone()).or_insert_with(new);
-                    ticket.hazards.insert(hazard, (row.time, evidence.clone()));
-                }
-            }
-            self.spells.extend((!spells.is_empty()).then(|| (key.unwrap_or_else(|| id.clone()), spells)));
-            self.tickets.get_mut(id).into_iter().for_each(|ticket| ticket.profile = profile.clone());
+            self.routes.extend(std::iter::from_fn(|| earlier.next_if(|gone| gone.profile.id < row.profile.id)));
+            let new = || Exposure { profile: row.profile.clone(), spells: Vec::new(), lasting: Vec::new() };
+            let mut exposure = earlier.next_if(|known| known.profile.id == row.profile.id).unwrap_or_else(new);
+            exposure.observe(row, tuning);
+            self.routes.push(exposure);
         }
-        self.tickets.retain(|_, ticket| {
-            ticket.hazards.retain(|_, (seen, _)| snapshot.time - *seen < RISK_STANDS_FOR);
-            !ticket.hazards.is_empty() && ticket.profile.settings.raises(AlertKind::StandingRisk)
+        self.routes.extend(earlier);
+        self.routes.retain_mut(|one| {
+            one.lasting.retain(|lasting| snapshot.time - lasting.span.end < RISK_STANDS_FOR);
+            let is_exposed =
+                !one.lasting.is_empty() || (!one.spells.is_empty() && snapshot.row(&one.profile.id).is_some());
+            is_exposed && one.profile.settings.raises(AlertKind::StandingRisk)
         });
     }
 
-    /// Those that hold at `time`, and have for long enough.
-    pub fn at(&self, id: &RouteId, time: Millis) -> impl Iterator<Item = Hazard> {
-        let all = self.tickets.get(id).into_iter().flat_map(|ticket| &ticket.hazards);
-        all.filter(move |(_, (seen, _))| *seen == time).map(|(&hazard, _)| hazard)
+    pub fn retain(&mut self, is_kept: impl Fn(&RouteProfile) -> bool) {
+        self.routes.retain(|one| is_kept(&one.profile));
+    }
+
+    pub fn tickets(&self) -> impl Iterator<Item = &Exposure> {
+        self.routes.iter().filter(|one| !one.lasting.is_empty())
+    }
+
+    pub fn lasting(&self, id: &RouteId) -> &[Lasting] {
+        self.routes.binary_search_by(|one| one.profile.id.cmp(id)).map_or(&[], |place| &self.routes[place].lasting)
     }
 }

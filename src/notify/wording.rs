@@ -3,7 +3,7 @@
 use super::alert::{Alert, Labels, Phase};
 use super::catalog::{Definition, RouteAlert, STANDING_RISK};
 use super::peers::AlertmanagerUrl;
-use super::risks::Ticket;
+use super::risks::Exposure;
 use crate::model::time::to_text;
 use crate::model::words::{count, printable};
 use crate::model::{Certainty, Millis, RouteProfile, Row, Shard, Snapshot, State};
@@ -68,20 +68,17 @@ impl Alerting {
     }
 
     /// Of the routes of one pool and one owner, or of one route.
-    pub(super) fn risk_alert(&self, tickets: &[&Ticket], now: Millis) -> Option<Alert> {
-        let (profile, hazards) =
-            (&tickets.first()?.profile, || tickets.iter().flat_map(|ticket| ticket.hazards.values()));
-        let ((subject, link), last_verdict) = (subject_and_link(profile), hazards().map(|&(seen, _)| seen).max()?);
-        let shown = tickets
-            .first()?
-            .hazards
-            .values()
-            .map(|(seen, fact)| format!("At {}: {}", to_text(*seen), evidence::sentence(fact)));
+    pub(super) fn risk_alert(&self, routes: &[&Exposure], now: Millis) -> Option<Alert> {
+        let (Exposure { profile, lasting, .. }, spans) =
+            (routes.first()?, || routes.iter().flat_map(|route| &route.lasting).map(|one| one.span));
+        let ((subject, link), last_verdict) = (subject_and_link(profile), spans().map(|span| span.end).max()?);
+        let shown =
+            lasting.iter().map(|one| format!("At {}: {}", to_text(one.span.end), evidence::sentence(&one.evidence)));
         let summary = STANDING_RISK.summary.replace("$subject", &subject);
         Some(Alert {
             labels: self.route_labels(&STANDING_RISK, profile),
             annotations: self.annotations(&STANDING_RISK, &summary, &shown.collect::<Vec<_>>().join("\n"), &link),
-            since: tickets.iter().map(|ticket| ticket.since).min()?,
+            since: spans().map(|span| span.start).min()?,
             last_verdict,
             phase: if last_verdict == now { Phase::Confirmed } else { Phase::Held },
         })

@@ -14,10 +14,10 @@ use crate::model::words::printable;
 use crate::model::{Millis, Selector, Snapshot, Span};
 use crate::source::{History, Recording, SourceError};
 
-/// Chunks start this long, and are resized to hold about this many samples, some 20 MB.
+/// Chunks start this long, and are resized to hold about this many samples, some 13 MB.
 const FIRST_CHUNK: Millis = MINUTE;
 const LONGEST_CHUNK: Millis = 2 * HOUR;
-const SAMPLES_PER_CHUNK: i64 = 1_200_000;
+const SAMPLES_PER_CHUNK: i64 = 800_000;
 /// An empty stretch says nothing of the next one's size.
 const MOST_GROWTH: i64 = 4;
 /// After a refusal, the longest chunk regains one part in this many with each success.
@@ -67,7 +67,7 @@ pub struct Reader {
     censuses: Vec<Census>,
     /// When misnamed metrics were last looked for.
     searched_at: Option<Millis>,
-    owners_read_at: Option<Millis>,
+    owners_due_at: Millis,
     pub most_raw_histograms: usize,
     /// By the last read.
     pub left_out: LeftOut,
@@ -88,7 +88,7 @@ impl Reader {
             has_caught_up: false,
             censuses: vec![Census::default(); presets],
             searched_at: None,
-            owners_read_at: None,
+            owners_due_at: Millis::MIN,
             most_raw_histograms,
             left_out: LeftOut::default(),
             failing_queries: BTreeMap::new(),
@@ -99,7 +99,7 @@ impl Reader {
         self.cursors = vec![Cursor::default(); catalog.presets().len()];
         self.censuses = vec![Census::default(); catalog.presets().len()];
         self.failing_queries.clear();
-        (self.has_caught_up, self.searched_at, self.owners_read_at) = (true, None, None);
+        (self.has_caught_up, self.searched_at, self.owners_due_at) = (true, None, Millis::MIN);
         self.pipeline.reconfigure(catalog, tuning);
         (self.start, self.read_until) = (self.pipeline.time - REREAD, self.pipeline.time);
     }
@@ -229,11 +229,10 @@ impl Reader {
     /// After a failure the routes keep the labels that they have, and it is soon tried again.
     async fn read_owners(&mut self, store: &impl History, end: Millis) {
         let Pipeline { ingest, tuning, .. } = &mut self.pipeline;
-        if self.owners_read_at.is_none_or(|time| end - time >= tuning.paced(OWNERS_INTERVAL)) {
-            let (selectors, span) =
-                (Owners::selectors(&ingest.catalog().kubernetes_labels), Span::new(end - OWNERS_REACH, end));
-            let has_failed = store.fetch(&selectors, span, tuning.step, ingest).await.is_err();
-            self.owners_read_at = Some(if has_failed { end - tuning.paced(OWNERS_INTERVAL - MINUTE) } else { end });
+        if self.owners_due_at <= end {
+            let selectors = Owners::selectors(&ingest.catalog().kubernetes_labels);
+            let outcome = store.fetch(&selectors, Span::new(end - OWNERS_REACH, end), tuning.step, ingest).await;
+            self.owners_due_at = end + tuning.paced(if outcome.is_ok() { OWNERS_INTERVAL } else { DISCOVERY_INTERVAL });
         }
     }
 

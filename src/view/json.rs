@@ -203,9 +203,9 @@ impl Serialize for Point {
         map.serialize_entry("time", &(self.time / SECOND))?;
         map.serialize_entry("state", &self.state)?;
         for figure in TRACKED {
-            map.serialize_entry(figure.name(), &self.value(figure).and_then(crate::model::rounded))?;
+            map.serialize_entry(figure.name(), &self.value(figure))?;
         }
-        map.serialize_entry("standing_wait_seconds", &self.value(STANDING_WAIT).and_then(crate::model::rounded))?;
+        map.serialize_entry("standing_wait_seconds", &self.value(STANDING_WAIT))?;
         map.end()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::evidence::Symptom;
 use crate::model::words::significant;
-use crate::model::{Evidence, Figure, Millis, RouteId, RouteProfile, Row, Snapshot, State};
+use crate::model::{Evidence, Figure, Millis, RouteId, RouteProfile, Row, Snapshot, State, rounded};
 use crate::stats::small::Small;
 
 /// An hour at the default step, in 2.6 kB.
@@ -48,7 +48,8 @@ impl Point {
             STANDING_WAIT => self.wait_seconds,
             _ => self.values[TRACKED.iter().position(|&tracked| tracked == figure)?],
         };
-        Some(f64::from(value)).filter(|value| value.is_finite())
+        // As the row rounds it, or the two could be shown a digit apart.
+        rounded(f64::from(value))
     }
 }
 

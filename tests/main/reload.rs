@@ -149,6 +149,12 @@ fn a_teams_broken_file_stops_nobody_and_its_repair_is_taken_up() {
     assert_eq!(["shop", "bank"].map(|team| daemon.value(VALID, &[("team", team)])), [0.0, 1.0]);
     assert_contains(&daemon.page("/"), "did you mean `workers`?");
 
+    let checked = separatrix(&["doctor", "--offline", "--config", &config]).output().unwrap();
+    assert!(
+        !checked.status.success() && String::from_utf8_lossy(&checked.stdout).contains("Team shop's"),
+        "{checked:?}"
+    );
+
     theirs.write("shop.yaml", "routes: [{labels: {team: carts}}]\n");
     wait_for_team(&daemon, "carts");
     assert_eq!([daemon.value(VALID, &[("team", "shop")]), daemon.value(SUCCESSFUL, &[])], [1.0, 1.0]);

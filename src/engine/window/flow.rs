@@ -2,32 +2,61 @@
 
 use crate::model::time::seconds;
 use crate::model::{Observation, Timing};
+use crate::stats::small::Small;
+
+trait Stored {
+    fn pack(value: f64) -> Self;
+    fn unpack(self) -> f64;
+}
+
+impl Stored for f32 {
+    fn pack(value: f64) -> Self {
+        value as f32
+    }
+
+    #[inline]
+    fn unpack(self) -> f64 {
+        self.into()
+    }
+}
+
+impl Stored for Small {
+    fn pack(value: f64) -> Self {
+        Self::new(value)
+    }
+
+    #[inline]
+    fn unpack(self) -> f64 {
+        self.get().unwrap_or(0.0)
+    }
+}
 
 macro_rules! flow {
-    ($($(#[$doc:meta])* $field:ident,)*) => {
+    ($($(#[$doc:meta])* $field:ident: $stored:ty,)*) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq)]
         pub struct Flow {
             pub seconds: f64,
             $($(#[$doc])* pub $field: f64,)*
         }
 
-        /// A flow in half the space. Seven digits are more than any count here is good for.
+        /// A flow in under half the space. Counts that are subtracted from each other keep seven digits, and the rest three.
         #[derive(Clone, Copy, Debug)]
+        #[repr(Rust, packed(2))]
         pub struct StoredFlow {
             seconds: f32,
-            $($field: f32,)*
+            $($field: $stored,)*
         }
 
         impl From<Flow> for StoredFlow {
             fn from(flow: Flow) -> Self {
-                Self { seconds: flow.seconds as f32, $($field: flow.$field as f32,)* }
+                Self { seconds: flow.seconds as f32, $($field: Stored::pack(flow.$field),)* }
             }
         }
 
         impl From<StoredFlow> for Flow {
             #[inline]
             fn from(stored: StoredFlow) -> Self {
-                Self { seconds: stored.seconds.into(), $($field: stored.$field.into(),)* }
+                Self { seconds: stored.seconds.into(), $($field: stored.$field.unpack(),)* }
             }
         }
 
@@ -48,27 +77,27 @@ macro_rules! flow {
 }
 
 flow! {
-    attempts,
+    attempts: f32,
     /// Not known to have gone badly, `unknown` and `late` ones included.
-    succeeded,
+    succeeded: f32,
     /// Those whose outcome does not show.
-    unknown,
+    unknown: Small,
     /// Successes that took longer than the client's timeout.
-    late,
-    failed,
-    timed_out,
-    abandoned,
-    gateway_retries,
-    timed,
-    latency_seconds,
-    expired_timed,
-    expired_wait_seconds,
+    late: f32,
+    failed: f32,
+    timed_out: f32,
+    abandoned: f32,
+    gateway_retries: Small,
+    timed: f32,
+    latency_seconds: f32,
+    expired_timed: Small,
+    expired_wait_seconds: Small,
     /// Gauges are kept as level × time, so that they add like counts.
-    in_flight_seconds,
-    queued_seconds,
-    worker_seconds,
+    in_flight_seconds: Small,
+    queued_seconds: Small,
+    worker_seconds: f32,
     /// Failures from uncertain observations. They may confirm a failure, but cannot be all the evidence for one.
-    uncertain_failures,
+    uncertain_failures: Small,
 }
 
 /// With only a mean to go by, replies count as late in proportion as it moves across this band around the timeout.

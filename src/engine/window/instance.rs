@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::cadence::Cadence;
-use super::flow::Flow;
+use super::flow::{Flow, StoredFlow};
 use super::frugal::push_frugally;
 use crate::model::time::seconds;
 use crate::model::{Millis, Observation};
@@ -62,11 +62,11 @@ impl StoredScrape {
 pub struct Instance {
     scrapes: VecDeque<StoredScrape>,
     newest_end: Millis,
-    /// The latest known second of traffic.
-    pub level: Flow,
+    /// The latest known stretch of traffic, until the others are taken to have absorbed it.
+    latest: Option<StoredFlow>,
     pub replicas: Option<f64>,
     /// What has come in since the last step.
-    fresh: Flow,
+    fresh: Option<StoredFlow>,
     cadence: Cadence,
 }
 
@@ -76,7 +76,7 @@ impl Instance {
         let joined = (span != observation.span).then(|| Observation { span, ..observation.clone() });
         let observation = joined.as_ref().unwrap_or(observation);
         let flow = Flow::of(observation, client_timeout_seconds);
-        self.fresh = self.fresh.then(&flow);
+        self.fresh = Some(self.fresh.map_or(flow, |earlier| Flow::from(earlier).then(&flow)).into());
         self.replicas = observation.replicas;
         let scrape = StoredScrape {
             end: observation.span.end as u32,
@@ -101,21 +101,27 @@ impl Instance {
             self.scrapes.pop_front();
         }
         // One that has gone leaves its window to run out.
-        if self.scrapes.len() < before && self.fresh.seconds == 0.0 && 2 * self.scrapes.len() < self.scrapes.capacity()
-        {
+        if self.scrapes.len() < before && self.fresh.is_none() && 2 * self.scrapes.len() < self.scrapes.capacity() {
             self.scrapes.shrink_to_fit();
         }
-        let fresh = std::mem::take(&mut self.fresh);
-        if fresh.seconds > 0.0 {
-            self.level = fresh.lasting(1.0);
-        }
-        fresh.seconds
+        let fresh = self.fresh.take().filter(|&fresh| Flow::from(fresh).seconds > 0.0);
+        self.latest = fresh.or(self.latest);
+        fresh.map_or(0.0, |fresh| Flow::from(fresh).seconds)
+    }
+
+    /// One second of its latest traffic.
+    pub fn level(&self) -> Flow {
+        self.latest.map_or_else(Flow::default, |latest| Flow::from(latest).lasting(1.0))
+    }
+
+    pub fn forget_level(&mut self) {
+        self.latest = None;
     }
 
     pub fn attempt_rate_since(&self, start: Millis) -> f64 {
         let rates = self.scrapes().rev().take_while(|one| one.end > start).filter_map(|one| one.attempt_rate);
         let (sum, count) = rates.fold((0.0, 0.0), |(sum, count), rate| (sum + rate, count + 1.0));
-        if count > 0.0 { sum / count } else { self.level.attempts }
+        if count > 0.0 { sum / count } else { self.level().attempts }
     }
 
     pub fn has_traffic(&self) -> bool {

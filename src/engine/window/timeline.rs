@@ -100,8 +100,9 @@ impl Timeline {
     /// stands until the others have taken it over.
     pub fn instance_rates(&self, start: Millis) -> impl Iterator<Item = f64> {
         let newest = self.seen.unwrap_or_default().end;
-        let rate =
-            move |one: &Instance| if one.is_late(newest) { one.level.attempts } else { one.attempt_rate_since(start) };
+        let rate = move |one: &Instance| {
+            if one.is_late(newest) { one.level().attempts } else { one.attempt_rate_since(start) }
+        };
         self.instances.iter().map(move |(_, instance)| rate(instance))
     }
 
@@ -137,8 +138,8 @@ impl Timeline {
     fn level(&mut self, tuning: &Tuning) -> Flow {
         let seen = self.seen.unwrap_or_default();
         let reporting = || self.instances.iter().map(|(_, one)| one).filter(|instance| !instance.is_late(seen.end));
-        let level = reporting().fold(Flow { seconds: 1.0, ..Flow::default() }, |sum, one| sum.beside(&one.level));
-        let newcomers: f64 = reporting().filter(|instance| instance.is_new()).map(|one| one.level.attempts).sum();
+        let level = reporting().fold(Flow { seconds: 1.0, ..Flow::default() }, |sum, one| sum.beside(&one.level()));
+        let newcomers: f64 = reporting().filter(|instance| instance.is_new()).map(|one| one.level().attempts).sum();
         self.serving_instances = reporting().filter(|one| one.has_traffic()).count().max(1);
         self.scrape_interval = reporting().map(Instance::scrape_interval).max().unwrap_or(0);
 
@@ -153,13 +154,13 @@ impl Timeline {
             .instances
             .iter_mut()
             .map(|(_, one)| one)
-            .filter(|instance| instance.is_late(seen.end) && instance.level.attempts > 0.0)
+            .filter(|instance| instance.is_late(seen.end) && instance.level().attempts > 0.0)
         {
             let whole = rate_until(late.last_seen()).unwrap_or(0.0);
             if level.attempts >= ABSORBED_SHARE * whole {
-                late.level = Flow::default();
+                late.forget_level();
             } else {
-                (before, unseen) = (whole, unseen + late.level.attempts);
+                (before, unseen) = (whole, unseen + late.level().attempts);
             }
         }
         let least = newcomers.max(level.attempts - newcomers);

@@ -106,6 +106,10 @@ impl<'a> Step<'a> {
         let out_of_memory = self.total(Measure::OutOfMemory).unwrap_or(0.0).min(count);
         let mut parts: Vec<&Part> = lines.iter().map(|line| &line.part).collect();
         parts.dedup();
+        let resource = |part: &&Part| self.resource(part, exporters[part.exporter].resource?);
+        let mut resources: Vec<_> = parts.iter().filter_map(resource).collect();
+        // A round holds twenty steps of a thousand workloads.
+        resources.shrink_to_fit();
         let signals = Signals {
             span: Span::new(slots.time(slot) - slots.step, slots.time(slot)),
             scrape_interval: intervals[slot],
@@ -116,10 +120,7 @@ impl<'a> Step<'a> {
                 .any(|line| line.measure == Measure::Restarts)
                 .then_some(Restarts { count, out_of_memory }),
             cache: self.cache(),
-            resources: parts
-                .into_iter()
-                .filter_map(|part| self.resource(part, exporters[part.exporter].resource?))
-                .collect(),
+            resources,
         };
         (signals.replicas.is_some() || signals.cache.is_some() || !signals.resources.is_empty()).then_some(signals)
     }

@@ -261,7 +261,7 @@ const OFF: AlertPolicy = AlertPolicy { is_off: true, delay: None, severity: None
 /// What the rules are told of the first route.
 fn alarms(watch: &Watch, rows: &[Row]) -> Vec<(AlertKind, String, AlarmStanding)> {
     let snapshot = Snapshot { time: watch.time, rows: vec![Row { time: watch.time, ..rows[0].clone() }] };
-    let all = watch.ledger.alarms(&snapshot, &watch.alerting).into_values().flatten();
+    let all = watch.ledger.alarms(&snapshot, &watch.alerting).into_iter().flat_map(|(_, alarms)| alarms);
     all.map(|alarm| (alarm.kind, alarm.severity.to_string(), alarm.standing)).collect()
 }
 

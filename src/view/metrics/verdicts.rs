@@ -1,6 +1,5 @@
 //! The metrics that change only with the snapshot.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,14 +10,14 @@ use serde::Deserialize;
 use super::encode::{Labels, gauge, write};
 use crate::model::time::seconds;
 use crate::model::{
-    Alarm, AlarmStanding, AlertKind, Check, Evidence, Figure, GatewayVerdict, Lesson, Mechanism, RouteId, RouteProfile,
-    Row, Shard, Snapshot, State, rounded,
+    Alarm, AlarmStanding, AlertKind, Check, Evidence, Figure, GatewayVerdict, Lesson, Mechanism, RouteProfile, Row,
+    Shard, Snapshot, State, rounded,
 };
 use crate::theory::cycles::Answer;
 use crate::theory::cycles::mesh::{Mesh, meshes};
 
 /// Of the routes that have any.
-pub type Alarms = BTreeMap<RouteId, Vec<Alarm>>;
+pub type Alarms = Vec<(Arc<RouteProfile>, Box<[Alarm]>)>;
 
 /// Which figures get a series. States, lessons and what alerts are about always do.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -136,7 +135,7 @@ impl Page {
     /// Routes that are well have none of these, which keeps the rules cheap. One without a verdict has no say.
     fn encode_alarms(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
         let judged = |id| self.snapshot.row(id).filter(|row| row.state != State::Unknown);
-        let routes = || self.alarms.iter().filter_map(|(id, alarms)| Some((judged(id)?, alarms)));
+        let routes = || self.alarms.iter().filter_map(|(route, alarms)| Some((judged(&route.id)?, alarms)));
         let all = || routes().flat_map(|(row, alarms)| alarms.iter().map(move |alarm| (row, alarm)));
         let alerts = all().filter_map(|(row, alarm)| {
             let value = match alarm.standing {
