@@ -83,6 +83,12 @@ routes:
   - match: {route: ".*/events"}
     ignore: true
 
+  # Alerts by label. `kubernetes_labels` or an earlier entry gives a route its labels.
+  - match: {labels: {tier: batch}}
+    alerts:
+      SeparatrixNearEdge: off
+      SeparatrixOutage: {for: 15m, severity: warning}
+
 # An application's own timer, which leaves out the wait for a worker.
 service_times:
   - metric: app_handler_duration_seconds
