@@ -9,6 +9,7 @@ mod measure;
 mod model;
 mod pods;
 mod rules;
+mod shipped;
 mod soak;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/main/support/mod.rs"]
@@ -165,8 +166,14 @@ fn replay() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] =
-        [("cpu", cpu), ("size", size), ("churn", churn), ("replay", replay), ("soak", soak::run)];
+    let parts: [(&str, fn()); 6] = [
+        ("cpu", cpu),
+        ("rules", shipped::run),
+        ("size", size),
+        ("churn", churn),
+        ("replay", replay),
+        ("soak", soak::run),
+    ];
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if let Some(unknown) = named.iter().find(|&word| parts.iter().all(|(name, _)| name != word)) {
         panic!("{unknown} is none of {}", parts.map(|(name, _)| name).join(", "));
