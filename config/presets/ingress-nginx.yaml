@@ -16,7 +16,8 @@ outcomes:
 responses: nginx_ingress_controller_requests
 proxied: {metric: nginx_ingress_controller_response_duration_seconds_count}
 # The upstream histograms leave out every request that nginx retried.
-latency: {metric: nginx_ingress_controller_request_duration_seconds, unit: seconds, counts_responses: true}
+latency: {metric: nginx_ingress_controller_request_duration_seconds, unit: seconds}
+equal_counts: [nginx_ingress_controller_requests, nginx_ingress_controller_request_duration_seconds_count]
 start_time: process_start_time_seconds
 # A canary gets none: nginx cannot pick out its share, and the limit would hit the main Service.
 snippets:

@@ -65,6 +65,7 @@ spec:
         # 1 from an alert's start, 2 from its confirmation, and one 0 at its end. Nothing is written without a verdict,
         # so the last sample stands for 6h: longer than a monitoring outage should last, and yet a deleted route goes quiet.
         # The `unless` keeps an end, which lingers for a minute, from also ending the next alert.
+        # The last term moves an alert to its new labels, as a daemon that has restarted may not be able to start it.
         - record: route:separatrix_alert:open
           expr: |-
             route:separatrix_alert:max == 2
@@ -73,6 +74,9 @@ spec:
               or 0 * route:separatrix_alert:over unless min_over_time(route:separatrix_alert:open[3m]) == 0
             )
             or route:separatrix_alert:max == 1
+            or route:separatrix_alert:max + on (scope, cluster, gateway, route, alert) group_left () max by (scope, cluster, gateway, route, alert) (
+              route:separatrix_alert:over unless min_over_time(route:separatrix_alert:open[3m]) == 0
+            )
         # No `for`: the daemon has already waited. The diagnosis is in no label, or a change in it would page again.
         - alert: SeparatrixSustainingFailure
           expr: |-

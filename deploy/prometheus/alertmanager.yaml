@@ -46,14 +46,14 @@ route:
     - <<: *ticket
       receiver: platform-tickets
 
-# By name and not by severity, as that is yours to change.
 inhibit_rules:
-  - source_matchers: [alertname="SeparatrixSustainingFailure"]
-    target_matchers: [alertname=~"SeparatrixOutage|SeparatrixDegraded|SeparatrixNearEdge"]
+  - source_matchers: [alertname=~"SeparatrixSustainingFailure|SeparatrixOutage"]
+    target_matchers: [alertname=~"SeparatrixDegraded|SeparatrixNearEdge"]
     # The owner is part of it, so that one team's page does not hide another's warning about the same pool.
     equal: &same_subject [cluster, scope, gateway, route, pool, route_namespace, team]
-  - source_matchers: [alertname="SeparatrixOutage"]
-    target_matchers: [alertname=~"SeparatrixDegraded|SeparatrixNearEdge"]
+  # Only an alert that has woken someone may hide another page.
+  - source_matchers: [alertname="SeparatrixSustainingFailure", severity="critical", team!="reports"]
+    target_matchers: [alertname="SeparatrixOutage"]
     equal: *same_subject
   - source_matchers: [alertname="SeparatrixDegraded"]
     target_matchers: [alertname="SeparatrixNearEdge"]

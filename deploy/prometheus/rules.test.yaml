@@ -328,6 +328,19 @@ tests:
           - {labels: '{route="r", team="new", severity="critical"}', value: 1}
           - {labels: '{route="demoted", severity="info"}', value: 1}
 
+  - name: an outage goes on under its new owner, though the restarted daemon never saw the route work
+    interval: 1m
+    input_series:
+      - {series: 'separatrix_build_info', values: 1x30}
+      - {series: 'separatrix_route_alert{alert="SeparatrixOutage", severity="critical", gateway="g", route="r", team="old"}', values: 1x9 stale}
+      - {series: 'separatrix_route_alert{alert="SeparatrixOutage", severity="critical", gateway="g", route="r", team="new"}', values: _x10 0x15 stale}
+      - {series: 'separatrix_route_state{state="unknown", gateway="g", route="r"}', values: 0x30}
+    promql_expr_test:
+      - eval_time: 25m
+        expr: count by (team) (ALERTS{route!=""})
+        exp_samples: [{labels: '{team="new"}', value: 1}]
+      - {eval_time: 28m, expr: 'ALERTS{route!=""}', exp_samples: []}
+
   - name: a pool pages once for each owner, and a healthy route does not speak for one that has vanished
     interval: 1m
     input_series:

@@ -86,12 +86,14 @@ fn paths(path: &Path) -> Result<Vec<PathBuf>, ConfigError> {
     }
     let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = entries.map_err(unreadable)?;
-    paths.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"))
-    });
+    paths.retain(|path| is_read_in_a_folder(path));
     paths.sort();
     Ok(paths)
+}
+
+pub fn is_read_in_a_folder(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"))
 }
 
 /// The whole of a small file.

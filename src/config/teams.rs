@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::error::ConfigError;
-use super::files::Files;
+use super::files::{Files, is_read_in_a_folder};
 use super::layers::Layer;
 use super::rules::{Rules, parse_layer};
 use crate::ingest::{List, Pattern, RouteMatch, RouteRule, Territory};
@@ -87,6 +87,10 @@ pub fn read(
         let territory = Arc::new(binding.territory(name).map_err(|fault| ConfigError::new(&origin, fault))?);
         namings.push(RouteRule::naming(&territory), origin.clone());
         let Some(path) = binding.config.as_deref() else { continue };
+        if let Some(index) = main.all.iter().position(|rule| rule.names_pool_of(&territory)) {
+            let fault = format!("pools whose names begin with {name}/ are that team's own; give this one another name");
+            return Err(ConfigError::new(&main.origins[index], fault));
+        }
         let path = around.locate(path).map_err(|fault| ConfigError::new(&origin, fault))?;
         let earlier =
             around.teams.iter().find(|team| team.name == *name).map(|team| team.files.clone()).unwrap_or_default();
@@ -114,7 +118,7 @@ impl Surroundings<'_> {
             one.is_some_and(|one| same_file::is_same_file(one, other).unwrap_or(false))
         };
         let overlaps = is_same(Some(main), &path) || is_same(main.parent().filter(|_| main.is_file()), &path);
-        match overlaps || (!path.is_dir() && is_same(path.parent(), main)) {
+        match overlaps || (is_read_in_a_folder(&path) && is_same(path.parent(), main)) {
             true => Err(
                 "`config` is among the main configuration's files, where it could set anything; put it in a subfolder",
             ),

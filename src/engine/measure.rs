@@ -153,7 +153,7 @@ fn pool_load(
     match reading {
         Ok(reading) => PoolLoad {
             arrival_rate: reading.shown.flow.attempt_rate(),
-            has_fallen: reading.has_fallen,
+            rate_change: reading.rate_change,
             pressure: Pressure::of(&reading.latest, memory.incident.as_ref().map(|one| &one.course), yardstick),
             levels: Levels::of(yardstick.window),
             calm: memory.calm.load,

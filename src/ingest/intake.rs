@@ -219,9 +219,9 @@ impl Ingest {
     pub fn twin_counts(&self, id: PresetId) -> Option<(String, String)> {
         let preset =
             Some(&self.catalog().presets()[id]).filter(|_| self.is_summed(id) && self.registry.are_paired(id))?;
-        let latency = preset.latency.as_ref().filter(|latency| latency.counts_responses)?;
         let [responses] = &preset.responses[..] else { return None };
-        Some((responses.0.clone(), format!("{}_count", latency.metric.0)))
+        let pair = [responses.0.clone(), format!("{}_count", preset.latency.as_ref()?.metric.0)];
+        pair.iter().all(|name| preset.equal_counts.iter().any(|equal| equal.0 == *name)).then(|| pair.into())
     }
 
     /// Has these routes' buckets read closely for a while from `now`.

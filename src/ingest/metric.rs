@@ -52,9 +52,6 @@ pub struct Latency {
     /// Whether it has no status, and times the replies that the gateway makes itself along with the backend's.
     #[serde(default)]
     pub includes_own_replies: bool,
-    /// Whether its `_count` moves with `responses`, series by series, so that a large fleet need read only one of them.
-    #[serde(default)]
-    pub counts_responses: bool,
 }
 
 /// A counter of the responses that came from the backend, with the labels that `outcomes` reads.

@@ -1,6 +1,6 @@
 //! The labels that Kubernetes has on a route's Service, Deployment and namespace, as kube-state-metrics shows them.
 //!
-//! They are part of an alert's identity, so a label is dropped only while others are still being seen.
+//! They are part of an alert's identity, so a label is dropped only while others of its cluster are still being seen.
 
 use std::collections::BTreeMap;
 
@@ -26,12 +26,14 @@ type LabelKey = (usize, Key, u64);
 struct Seen {
     value: Box<str>,
     time: Millis,
+    scope_hash: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Owners {
     labels: HashMap<LabelKey, Seen>,
-    newest: Millis,
+    /// By the hash of a scope.
+    newest: HashMap<u64, Millis>,
     has_changed: bool,
 }
 
@@ -47,15 +49,16 @@ impl Owners {
     pub fn push(&mut self, series: &Series<'_>, samples: &[Sample], catalog: &Catalog) {
         let kind = LABELLED.iter().position(|(metric, _)| *metric == series.name);
         let Some((kind, &Sample { time, .. })) = kind.zip(samples.last()) else { return };
-        let object = Place::of(series, &catalog.scope_label).key(label(series, LABELLED[kind].1));
-        self.newest = self.newest.max(time);
+        let place = Place::of(series, &catalog.scope_label);
+        let (object, scope_hash) = (place.key(label(series, LABELLED[kind].1)), hash(place.scope));
+        self.newest.entry(scope_hash).and_modify(|newest| *newest = time.max(*newest)).or_insert(time);
         for LabelName(name) in &catalog.kubernetes_labels {
             let Some(value) = series.label(&format!("{PREFIX}{name}")).filter(|value| !value.is_empty()) else {
                 continue;
             };
             let key = (kind, object, hash(name));
             if self.labels.get(&key).is_none_or(|seen| seen.time < time) {
-                let before = self.labels.insert(key, Seen { value: value.into(), time });
+                let before = self.labels.insert(key, Seen { value: value.into(), time, scope_hash });
                 self.has_changed |= before.is_none_or(|before| *before.value != *value);
             }
         }
@@ -68,7 +71,9 @@ impl Owners {
 
     /// Forgets the labels that have been taken off.
     pub fn tidy(&mut self) {
-        self.has_changed |= self.labels.extract_if(|_, seen| self.newest - seen.time > KEPT_FOR).count() > 0;
+        let is_off =
+            |seen: &Seen| self.newest.get(&seen.scope_hash).is_some_and(|newest| newest - seen.time > KEPT_FOR);
+        self.has_changed |= self.labels.extract_if(|_, seen| is_off(seen)).count() > 0;
     }
 
     /// The route with the settings that its present labels give it.

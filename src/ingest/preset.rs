@@ -62,6 +62,9 @@ pub struct Preset {
     pub responses: List<MetricName>,
     pub proxied: Option<Proxied>,
     pub latency: Option<Latency>,
+    /// Metrics that move together, series by series. If `responses` and the latency's `_count` are among them, a large
+    /// fleet reads only one.
+    pub equal_counts: List<MetricName>,
     pub average_latency: Option<AverageLatency>,
     pub arrivals: List<MetricName>,
     pub retries: List<MetricName>,
@@ -167,7 +170,7 @@ impl From<ServiceTime> for Preset {
             route,
             only,
             unless,
-            latency: Some(Latency { metric, unit, includes_own_replies: false, counts_responses: false }),
+            latency: Some(Latency { metric, unit, includes_own_replies: false }),
             ..Self::default()
         }
     }

@@ -61,6 +61,15 @@ pub struct Territory {
 }
 
 impl Territory {
+    /// Its matches have no labels.
+    pub(super) fn has_route(&self, id: &RouteId, namespace: &str) -> bool {
+        self.matches.iter().any(|one| one.matches(id, namespace, &BTreeMap::new()))
+    }
+
+    pub(super) fn has_namespace(&self, namespace: &str) -> bool {
+        self.matches.iter().filter_map(|one| one.route_namespace.as_ref()).any(|pattern| pattern.matches(namespace))
+    }
+
     /// Pools of one name share their workers, so a team's have names that no other can give.
     pub(super) fn pool(&self, name: &str) -> String {
         if name.is_empty() || self.has_pool(name) { name.to_owned() } else { format!("{}/{name}", self.team) }

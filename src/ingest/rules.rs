@@ -144,8 +144,14 @@ impl RouteRule {
         Self { pool, territory: Some(territory.clone()), ..self }
     }
 
+    pub fn names_pool_of(&self, territory: &Territory) -> bool {
+        self.pool.as_deref().is_some_and(|name| territory.has_pool(name))
+    }
+
     pub fn applies_to(&self, profile: &RouteProfile) -> bool {
-        self.matches(&profile.id, profile.namespace.as_deref().unwrap_or_default(), &profile.settings)
+        let namespace = profile.namespace.as_deref().unwrap_or_default();
+        self.matching.matches(&profile.id, namespace, &profile.settings.labels)
+            && self.territory.as_ref().is_none_or(|own| own.has_route(&profile.id, namespace))
     }
 
     /// Whether it names or drops every route there is, which one team's file among many seldom means to.
@@ -179,16 +185,16 @@ impl RouteRule {
                 "`pool` and `ignore` are settled before a route's labels are known; match by name or namespace",
             );
         }
+        // Routes of one workload share a pool.
+        let workload = self.workload.as_deref().and_then(|name| name.split_once('/'));
+        if self.territory.as_ref().zip(workload).is_some_and(|(own, (namespace, _))| !own.has_namespace(namespace)) {
+            return Err("`workload` is outside the team's `namespaces`; only the main configuration can name it");
+        }
         Ok(())
     }
 
     pub fn workers_query(&self) -> Option<&str> {
         self.workers_query.as_deref()
-    }
-
-    fn matches(&self, id: &RouteId, namespace: &str, so_far: &RouteSettings) -> bool {
-        let matches = |one: &RouteMatch| one.matches(id, namespace, &so_far.labels);
-        matches(&self.matching) && self.territory.as_ref().is_none_or(|owned| owned.matches.iter().any(matches))
     }
 
     fn apply(&self, settings: &mut RouteSettings) {
@@ -229,10 +235,17 @@ pub fn resolve(
     namespace: Option<&str>,
     mut settings: RouteSettings,
 ) -> RouteSettings {
+    let (namespace, mut is_dropped) = (namespace.unwrap_or_default(), false);
+    // Of teams that overlap, the first has the route to itself.
+    let owner = rules.iter().filter_map(|rule| rule.territory.as_ref()).find(|own| own.has_route(id, namespace));
     for rule in rules {
-        if rule.matches(id, namespace.unwrap_or_default(), &settings) {
+        let may_apply = rule.territory.as_ref().is_none_or(|own| owner.is_some_and(|owner| Arc::ptr_eq(own, owner)));
+        if may_apply && rule.matching.matches(id, namespace, &settings.labels) {
             rule.apply(&mut settings);
+            is_dropped = if rule.territory.is_none() { settings.ignore } else { is_dropped };
         }
     }
+    // Routes count towards limits that all teams share, so none can bring back what the main configuration ignores.
+    settings.ignore |= is_dropped;
     settings
 }

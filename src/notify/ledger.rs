@@ -1,6 +1,6 @@
 //! Which alerts are firing. An alert ends on a better verdict, never on the lack of one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::alert::{Alert, Heard, Labels, Listed};
 use super::catalog::{CRITICAL, LOOP_CONFIRMED, RISK_STANDS_FOR, ROUTE_ALERTS, RouteAlert, STANDING_RISK};
@@ -21,7 +21,9 @@ const LONGEST_SILENCE: Millis = 6 * HOUR;
 struct Trouble {
     /// The alerts that are due, each since when. Those that are turned off are among them.
     alerts: BTreeMap<&'static RouteAlert, Millis>,
-    /// The last row that had a verdict.
+    /// Those last seen due before a gap in the verdicts, during which another replica may have ended them.
+    doubted: BTreeSet<AlertKind>,
+    /// The last row that had a verdict, with the route's present settings.
     row: Row,
 }
 
@@ -45,18 +47,31 @@ impl Ledger {
         self.risks.observe(snapshot, tuning);
         let since = |id: &RouteId| (id.clone(), self.down_since.get(id).copied().unwrap_or(snapshot.time));
         self.down_since = snapshot.rows.iter().filter(|row| row.is_down).map(|row| since(&row.profile.id)).collect();
-        for row in snapshot.rows.iter().filter(|row| row.state != State::Unknown) {
-            let mut alerts = self.troubles.remove(&row.profile.id).map(|trouble| trouble.alerts).unwrap_or_default();
-            alerts.retain(|kind, _| row.state <= kind.lasts_through);
-            for kind in &ROUTE_ALERTS {
-                let is_due = |since: &Millis| row.time - since >= kind.definition.delay_for(&row.profile, tuning);
-                if let Some(since) = self.cause_since(kind, row).filter(is_due) {
-                    alerts.entry(kind).or_insert(since);
-                }
+        for row in &snapshot.rows {
+            if row.state != State::Unknown {
+                self.judge(row, tuning);
+            } else if let Some(trouble) = self.troubles.get_mut(&row.profile.id) {
+                trouble.row.profile = row.profile.clone();
             }
-            if !alerts.is_empty() {
-                self.troubles.insert(row.profile.id.clone(), Trouble { alerts, row: row.clone() });
+        }
+    }
+
+    fn judge(&mut self, row: &Row, tuning: &Tuning) {
+        let (mut alerts, mut doubted) = match self.troubles.remove(&row.profile.id) {
+            Some(Trouble { alerts, doubted, row: last }) if row.time - last.time <= tuning.step => (alerts, doubted),
+            Some(Trouble { alerts, .. }) => (alerts, AlertKind::ALL.into()),
+            None => Default::default(),
+        };
+        alerts.retain(|kind, _| row.state <= kind.lasts_through);
+        for alert in &ROUTE_ALERTS {
+            let is_due = |since: &Millis| row.time - since >= alert.definition.delay_for(&row.profile, tuning);
+            if let Some(since) = self.cause_since(alert, row).filter(is_due) {
+                alerts.entry(alert).or_insert(since);
+                doubted.remove(&alert.kind);
             }
+        }
+        if !alerts.is_empty() {
+            self.troubles.insert(row.profile.id.clone(), Trouble { alerts, doubted, row: row.clone() });
         }
     }
 
@@ -76,7 +91,9 @@ impl Ledger {
     pub fn alarms(&self, snapshot: &Snapshot, alerting: &Alerting) -> Alarms {
         let of_row = |row: &Row| {
             let (profile, trouble) = (&*row.profile, self.troubles.get(&row.profile.id));
-            let fires = |alert| trouble.is_some_and(|trouble| trouble.alerts.contains_key(alert));
+            let fires = |alert: &RouteAlert| {
+                trouble.is_some_and(|one| one.alerts.contains_key(alert) && !one.doubted.contains(&alert.kind))
+            };
             let standing = |alert: &'static RouteAlert| match fires(alert) {
                 true if alert.fires_on == State::SustainingFailure && fires(&LOOP_CONFIRMED) => {
                     AlarmStanding::Confirmed
@@ -127,7 +144,7 @@ impl Ledger {
                 let unseen_since = |trouble: &&mut Trouble| {
                     trouble.row.time <= alert.last_verdict && is_about(&alert.labels, &trouble.row)
                 };
-                for Trouble { alerts, row } in self.troubles.values_mut().filter(unseen_since) {
+                for Trouble { alerts, row, .. } in self.troubles.values_mut().filter(unseen_since) {
                     alerts.retain(|kind, _| alerting.route_labels(&kind.definition, &row.profile) != alert.labels);
                 }
             }
@@ -179,7 +196,7 @@ impl Ledger {
             self.endings.remember(listed.alert.clone());
         }
         for row in rows.into_iter().filter(|row| row.state <= kind.lasts_through) {
-            let new = || Trouble { alerts: BTreeMap::new(), row: row.clone() };
+            let new = || Trouble { alerts: BTreeMap::new(), doubted: BTreeSet::new(), row: row.clone() };
             self.troubles.entry(row.profile.id.clone()).or_insert_with(new).alerts.insert(kind, *since);
         }
         is_judged
@@ -210,7 +227,7 @@ impl Ledger {
 
     fn route_alerts(&self, current: &Snapshot, alerting: &Alerting) -> Vec<Alert> {
         let mut groups: BTreeMap<Labels, Vec<(&Row, Millis)>> = BTreeMap::new();
-        for Trouble { alerts, row } in self.troubles.values() {
+        for Trouble { alerts, row, .. } in self.troubles.values() {
             for (kind, &since) in alerts.iter().filter(|(alert, _)| row.profile.settings.raises(alert.kind)) {
                 groups.entry(alerting.route_labels(&kind.definition, &row.profile)).or_default().push((row, since));
             }

@@ -59,7 +59,7 @@ impl<H: History> Follower<H> {
 
     /// Each `workers_query` that failed when it was last asked, and why.
     pub fn failing_queries(&self) -> impl Iterator<Item = (&String, &SourceError)> {
-        self.reader.failing_queries.iter()
+        self.reader.workers_queries.failing()
     }
 
     /// What is being left out, and why.

@@ -8,6 +8,7 @@ mod read;
 mod reader;
 mod signals;
 mod steps;
+mod workers;
 
 pub use self::follow::Follower;
 pub use self::plan::{Plan, plan};

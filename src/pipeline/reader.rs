@@ -1,18 +1,18 @@
 //! Feeds a pipeline from a store, a chunk at a time, asking only for the gateways that are there.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::census::Census;
 use super::read::{LeftOut, Read};
 use super::signals;
 use super::steps::Pipeline;
+use super::workers::WorkersQueries;
 use crate::engine::Tuning;
 use crate::ingest::{Catalog, Focus, Owners};
 use crate::model::time::{HOUR, MINUTE, SECOND, floor_to};
 use crate::model::words::printable;
-use crate::model::{Millis, Selector, Snapshot, Span};
-use crate::source::{History, Recording, SourceError};
+use crate::model::{Millis, Snapshot, Span};
+use crate::source::{History, SourceError};
 
 /// Chunks start this long, and are resized to hold about this many samples, some 13 MB.
 const FIRST_CHUNK: Millis = MINUTE;
@@ -71,7 +71,7 @@ pub struct Reader {
     pub most_raw_histograms: usize,
     /// By the last read.
     pub left_out: LeftOut,
-    pub failing_queries: BTreeMap<String, SourceError>,
+    pub workers_queries: WorkersQueries,
 }
 
 impl Reader {
@@ -91,14 +91,14 @@ impl Reader {
             owners_due_at: Millis::MIN,
             most_raw_histograms,
             left_out: LeftOut::default(),
-            failing_queries: BTreeMap::new(),
+            workers_queries: WorkersQueries::default(),
         }
     }
 
     pub fn reconfigure(&mut self, catalog: Arc<Catalog>, tuning: Tuning) {
         self.cursors = vec![Cursor::default(); catalog.presets().len()];
         self.censuses = vec![Census::default(); catalog.presets().len()];
-        self.failing_queries.clear();
+        self.workers_queries = WorkersQueries::default();
         (self.has_caught_up, self.searched_at, self.owners_due_at) = (true, None, Millis::MIN);
         self.pipeline.reconfigure(catalog, tuning);
         (self.start, self.read_until) = (self.pipeline.time - REREAD, self.pipeline.time);
@@ -217,7 +217,7 @@ impl Reader {
         if !left_out.values.is_subset(&self.left_out.values) {
             self.longest_chunk = LONGEST_CHUNK;
         }
-        self.read_workers(store, new).await;
+        self.workers_queries.read(store, &mut self.pipeline, new).await;
         if !is_looking_back {
             self.read_owners(store, end).await;
         }
@@ -233,23 +233,6 @@ impl Reader {
             let selectors = Owners::selectors(&ingest.catalog().kubernetes_labels);
             let outcome = store.fetch(&selectors, Span::new(end - OWNERS_REACH, end), tuning.step, ingest).await;
             self.owners_due_at = end + tuning.paced(if outcome.is_ok() { OWNERS_INTERVAL } else { DISCOVERY_INTERVAL });
-        }
-    }
-
-    /// A query that fails costs its routes their utilization, and nothing more.
-    async fn read_workers(&mut self, store: &impl History, span: Span) {
-        let catalog = self.pipeline.ingest.catalog().clone();
-        for query in catalog.workers_queries() {
-            let selector = Selector::Workers { query: query.to_owned() };
-            // A reply says only at its end whether it was whole.
-            let mut answer = Recording::default();
-            match store.fetch(&[selector], span, self.pipeline.tuning.step, &mut answer).await {
-                Ok(()) => {
-                    answer.give_all(&mut self.pipeline.ingest);
-                    self.failing_queries.remove(query);
-                }
-                Err(error) => drop(self.failing_queries.insert(query.to_owned(), error)),
-            }
         }
     }
 }

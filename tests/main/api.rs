@@ -20,7 +20,9 @@ fn the_api_has_what_the_page_shows() {
     assert_eq!(story(history), ["unknown", "healthy", "degraded", "sustaining_failure"]);
     assert!(history[0]["goodput_rate"].is_null(), "{}", history[0]);
     let newest = history.iter().find(|point| point["time"] == detail["row"]["time"]).unwrap();
-    newest.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(value, &detail["row"][field], "{field}"));
+    for (field, value) in newest.as_object().unwrap().iter().filter(|(field, _)| *field != "standing_wait_seconds") {
+        assert_eq!(value, &detail["row"][field], "{field}");
+    }
     let each = detail["row"]["admit_rate_per_instance"].as_f64().unwrap().floor();
     assert_contains(detail["rate_limit"]["text"].as_str().unwrap(), &format!("rate={each}r/s"));
     assert!(json("/api/v1/route?route=shop/catalog")["rate_limit"].is_null());

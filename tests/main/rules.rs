@@ -256,7 +256,11 @@ fn in_the_example_no_page_waits_in_the_group_of_another() {
 fn the_example_tells_each_trouble_once() {
     let alertmanager = Alertmanager::with_config(|_| ROUTING.to_owned());
     let sent = [
-        (PAGE, "route=storm", "active"),
+        (PAGE, "route=storm severity=critical", "active"),
+        (PAGE, "route=demoted severity=warning", "active"),
+        (OUTAGE, "route=demoted", "active"),
+        (PAGE, "team=reports severity=critical", "active"),
+        (OUTAGE, "team=reports", "active"),
         (CONFIRMED, "route=storm", "active"),
         ("SeparatrixDegraded", "route=storm", "suppressed"),
         (OUTAGE, "route=storm", "suppressed"),
@@ -275,14 +279,14 @@ fn the_example_tells_each_trouble_once() {
         ("SeparatrixStale", "cluster=eu", "suppressed"),
         ("SeparatrixStale", "cluster=us", "active"),
     ];
-    for (name, label, _) in sent {
-        output("amtool", &["--alertmanager.url", &alertmanager.url(), "alert", "add", name, label]);
+    for (name, labels, _) in sent {
+        let add = ["--alertmanager.url", &alertmanager.url(), "alert", "add", name];
+        output("amtool", &add.into_iter().chain(labels.split(' ')).collect::<Vec<_>>());
     }
     for (name, label, state) in sent {
-        let (key, value) = label.split_once('=').unwrap();
-        let is_it = |alert: &Value| {
-            alert["labels"] == json!({"alertname": name, key: value}) && alert["status"]["state"] == state
-        };
+        let pairs = label.split(' ').map(|pair| pair.split_once('=').unwrap());
+        let labels: Value = pairs.chain([("alertname", name)]).collect();
+        let is_it = |alert: &Value| alert["labels"] == labels && alert["status"]["state"] == state;
         wait_for(&format!("{name} with {label} to be {state}"), || alertmanager.alerts().into_iter().find(is_it));
     }
 }

@@ -57,6 +57,30 @@ fn a_teams_file_reaches_only_its_own_routes() {
 }
 
 #[test]
+fn a_team_gets_at_no_others_routes_by_an_overlap_a_workload_or_what_is_ignored() {
+    let folder = Folder::new();
+    let main = TEAMS.replace("namespaces: bank", "namespaces: till-bank").replace("client_attempts: 2", "ignore: true");
+    folder.write("main.yaml", &main);
+    folder.write("teams/shop.yaml", "routes: [{ignore: false, workload: till-2/api, client_attempts: 3}]\n");
+    let config = folder.load(&[]).unwrap();
+    let [own, contested] = ["shop", "till-bank"].map(|namespace| settings(&config, namespace, "cart"));
+    assert_eq!((own.ignore, own.workload.as_deref()), (true, Some("till-2/api")));
+    assert_eq!((&*contested.labels["team"], contested.client_attempts), ("bank", None));
+
+    folder.write("teams/shop.yaml", "routes: [{workload: vault/api}]\n");
+    assert!(folder.load(&[]).unwrap().teams[1].fault.as_ref().unwrap().contains("outside the team's"));
+    folder.write("main.yaml", &TEAMS.replace("pool: common", "pool: shop/postgres"));
+    assert!(folder.load(&[]).unwrap_err().contains("routes[1]: pools whose names begin with shop/"));
+}
+
+#[test]
+fn a_folder_that_is_not_there_yet_stops_nobody() {
+    let folder = Folder::new();
+    folder.write("main.yaml", "teams: {shop: {namespaces: shop, config: shop}}");
+    assert!(folder.load(&[]).unwrap().teams[0].fault.is_some());
+}
+
+#[test]
 fn a_broken_file_is_set_aside_and_its_last_good_version_goes_on() {
     let folder = Folder::new();
     folder.write("teams/bank/a.yml", "routes: [{workers: 5}]\n");

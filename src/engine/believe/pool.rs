@@ -9,12 +9,15 @@ use crate::model::evidence::CapacitySource;
 use crate::model::{Bottleneck, Finding};
 use crate::stats::queueing::Queue;
 
+/// Load has fallen once it is this share of what it was, which is more than it wanders by.
+const FALLEN_SHARE: f64 = 0.93;
+
 /// What a route brings to its pool, or all of them together.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PoolLoad {
-    /// Attempts per second at the present level, and whether any member's has just fallen to it.
+    /// Attempts per second at the present level, and by how many that differs from the level before.
     pub arrival_rate: f64,
-    pub has_fallen: bool,
+    pub rate_change: f64,
     pub pressure: Pressure,
     pub levels: Levels,
     pub calm: Option<Load>,
@@ -28,11 +31,15 @@ pub struct PoolLoad {
 }
 
 impl PoolLoad {
+    pub fn has_fallen(&self) -> bool {
+        self.arrival_rate < FALLEN_SHARE * (self.arrival_rate - self.rate_change)
+    }
+
     /// Each route of a pool states the size of the whole pool, so sizes are not added.
     pub fn plus(self, other: PoolLoad) -> PoolLoad {
         PoolLoad {
             arrival_rate: self.arrival_rate + other.arrival_rate,
-            has_fallen: self.has_fallen || other.has_fallen,
+            rate_change: self.rate_change + other.rate_change,
             pressure: self.pressure.plus(other.pressure),
             levels: self.levels.plus(other.levels),
             calm: self.calm.into_iter().chain(other.calm).reduce(Load::mixed_with),
@@ -127,5 +134,20 @@ impl Pool {
             (Some(_), Some(_)) => CapacitySource::Limits,
         };
         Some(Capacity { rate, error, source })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_members_fall_is_not_the_pools() {
+        let member = |arrival_rate, rate_change| PoolLoad { arrival_rate, rate_change, ..PoolLoad::default() };
+        let (small, large) = (member(2.0, -3.0), member(500.0, 0.0));
+        assert_eq!(
+            [small, small.plus(large), member(400.0, -100.0).plus(small)].map(|load| load.has_fallen()),
+            [true, false, true]
+        );
     }
 }

@@ -104,7 +104,7 @@ impl Signs<'_> {
             size,
             is_configured: false,
             is_of_figures: true,
-            fallen_to: Some(self.beliefs.pool.total.arrival_rate).filter(|_| self.beliefs.pool.total.has_fallen),
+            fallen_to: Some(self.beliefs.pool.total.arrival_rate).filter(|_| self.beliefs.pool.total.has_fallen()),
             levels: &self.beliefs.pool.total.levels,
             baseline: self.calm.baseline(),
             timeout_seconds: self.beliefs.client_timeout.map(|timeout| timeout.value),

@@ -36,7 +36,7 @@ impl Warning {
         }
         let hold = || if signs.is_still_close() { PLATEAU_HOLD } else { CLEAR_HOLD };
         self.standing = self.standing.filter(|time| now - time < tuning.paced(hold()));
-        let has_load_fallen = signs.beliefs.pool.total.has_fallen;
+        let has_load_fallen = signs.beliefs.pool.total.has_fallen();
         Some(Signal::showing(Sign::Earlier { age_seconds: seconds(now - self.standing?), has_load_fallen }))
     }
 }

@@ -12,9 +12,8 @@ use crate::stats::significance::MIN_COUNT;
 const MIN_BURSTS: usize = 3;
 /// This many timeouts in an interval may be slow requests, and no queue.
 const STRAYS: f64 = 2.0;
-/// Rates follow a change of this share. Load has fallen once it is this share of what it was.
+/// Rates follow a change of this share.
 const FOLLOWED_CHANGE: f64 = 0.03;
-const FALLEN_SHARE: f64 = 0.93;
 
 /// The last two intervals.
 #[derive(Clone, Copy, Debug)]
@@ -80,8 +79,8 @@ pub struct Reading {
     pub latest: Latest,
     /// The stretch that figures describe: the window back to the last change of level, or else the last two intervals.
     pub shown: Symptoms,
-    /// Whether that change was a fall in load.
-    pub has_fallen: bool,
+    /// By how many attempts per second it rose at that change, or fell.
+    pub rate_change: f64,
     /// The window, if the route is failing in bursts.
     pub bursts: Option<Symptoms>,
     pub variability: Variability,
@@ -103,8 +102,8 @@ impl Reading {
         let is_enough = flow.seconds > seconds(2 * yardstick.window.tuning.interval()) && flow.attempts >= MIN_COUNT;
         let settled = || (is_enough && !is_in_incident).then(|| Symptoms::read(flow, yardstick));
         let shown = bursts.filter(|_| !is_past_failing).or_else(settled).unwrap_or(latest.recent);
-        let has_fallen = earlier_rate.is_some_and(|earlier| flow.attempt_rate() < FALLEN_SHARE * earlier);
-        Self { latest, shown, has_fallen, bursts, variability, jitter }
+        let rate_change = earlier_rate.map_or(0.0, |earlier| flow.attempt_rate() - earlier);
+        Self { latest, shown, rate_change, bursts, variability, jitter }
     }
 }
 

@@ -40,6 +40,9 @@ fn the_nearest_object_names_the_owner_and_rules_follow_its_labels() {
     }
     assert_eq!(relabelled(ingest).unwrap().labels["team"], "carts");
 
+    label(ingest, "kube_namespace_labels", &[("cluster", "another"), ("label_team", "retail")], 200);
+    assert_eq!(relabelled(ingest), None, "this cluster's exporter may only be down");
+
     ingest.restart_with(ingest.catalog().clone());
     push(ingest, COUNTER, &[("status", "200")], &[0.0, 5.0]);
     label(ingest, "kube_namespace_labels", &[("label_team", "retail")], 200);

@@ -22,7 +22,7 @@ struct Watch {
 
 impl Watch {
     fn run(&mut self, minutes: Millis, rows: &[Row]) -> Vec<Alert> {
-        let (state_since, tuning) = (self.time + MINUTE, Tuning::default());
+        let (state_since, tuning) = (self.time + MINUTE, Tuning { step: MINUTE, ..Tuning::default() });
         let step = |_| {
             self.time += MINUTE;
             let all = rows.iter().cloned().chain([row("zzz", Healthy, 0)]);
@@ -276,6 +276,25 @@ fn a_routes_policy_delays_reranks_and_ends_its_alert_for_posts_and_rules_alike()
 
     let off = [with_policy(rows[0].clone(), AlertKind::NearEdge, OFF)];
     assert!(watch.run(2, &off).is_empty() && watch.ended.len() == 1 && alarms(&watch, &off).is_empty());
+}
+
+#[test]
+fn after_a_gap_the_rules_may_hold_a_page_but_not_start_it_again() {
+    let mut watch = Watch::default();
+    let mut page_after = |states: &[State]| {
+        states.iter().for_each(|&state| _ = watch.run(1, &cart(state)));
+        alarms(&watch, &cart(states[states.len() - 1]))[0].2
+    };
+    assert_eq!(page_after(&[SustainingFailure, Degraded]), AlarmStanding::Firing);
+    assert_eq!(page_after(&[Unknown, Degraded, Recovering]), AlarmStanding::Tolerated);
+    assert_eq!(page_after(&[SustainingFailure]), AlarmStanding::Firing);
+}
+
+#[test]
+fn a_page_that_is_turned_off_ends_without_a_verdict() {
+    let mut watch = Watch::default();
+    watch.run(1, &cart(SustainingFailure));
+    assert!(watch.run(1, &dark().map(|row| with_policy(row, AlertKind::SustainingFailure, OFF))).is_empty());
 }
 
 #[test]

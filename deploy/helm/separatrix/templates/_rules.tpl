@@ -8,7 +8,7 @@ Text between backquotes is a template for Prometheus, which Helm passes on untou
 {{- $alerts := .Values.alerts | default dict }}
 {{- $config := .Values.config | default dict }}
 {{- $cluster := $config.scope_label | default "cluster" }}
-{{- $own := without (include "separatrix.rules.ownLabels" . | splitList " ") "namespace" "alert" "severity" }}
+{{- $own := without (include "separatrix.rules.ownLabels" . | splitList " ") "namespace" "alert" "severity" $cluster }}
 {{- $carried := concat (list "scope" $cluster "gateway" "route" "route_namespace" "pool") $own | uniq | join ", " }}
 
 {{- /* A link that the values leave at its default follows the daemon's own setting. */}}
@@ -63,6 +63,7 @@ groups:
       # 1 from an alert's start, 2 from its confirmation, and one 0 at its end. Nothing is written without a verdict,
       # so the last sample stands for 6h: longer than a monitoring outage should last, and yet a deleted route goes quiet.
       # The `unless` keeps an end, which lingers for a minute, from also ending the next alert.
+      # The last term moves an alert to its new labels, as a daemon that has restarted may not be able to start it.
       - record: route:separatrix_alert:open
         expr: |-
           route:separatrix_alert:max == 2
@@ -71,6 +72,9 @@ groups:
             or 0 * route:separatrix_alert:over unless min_over_time(route:separatrix_alert:open[3m]) == 0
           )
           or route:separatrix_alert:max == 1
+          or route:separatrix_alert:max + on ({{ $route }}, alert) group_left () max by ({{ $route }}, alert) (
+            route:separatrix_alert:over unless min_over_time(route:separatrix_alert:open[3m]) == 0
+          )
 
       # No `for`: the daemon has already waited. The diagnosis is in no label, or a change in it would page again.
       {{- include "separatrix.rules.relay" (list $shared "SeparatrixSustainingFailure" $subject $addedToRoutes) | nindent 6 }}
