@@ -21,6 +21,10 @@ pub fn log_bucket_start(bucket: usize, least: f64, bits: u32) -> f64 {
     f64::from_bits(least.to_bits() + ((bucket as u64) << (f64::MANTISSA_DIGITS - 1 - bits)))
 }
 
+fn bucket_of(value: f64) -> u16 {
+    log_bucket(value, LEAST_SECONDS, BITS_PER_DOUBLING).min(BUCKETS - 1) as u16
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Sketch {
     /// The buckets that are not empty, in order.
@@ -32,8 +36,7 @@ pub struct Sketch {
 impl Sketch {
     pub fn of(values: &[f32]) -> Self {
         let values = || values.iter().map(|&value| f64::from(value));
-        let bucket = |value| (log_bucket(value, LEAST_SECONDS, BITS_PER_DOUBLING).min(BUCKETS - 1) as u16, 1);
-        Self::from(values().map(bucket), values().map(|value| (value, value)))
+        Self::from(values().map(|value| (bucket_of(value), 1)), values().map(|value| (value, value)))
     }
 
     pub fn sum<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
@@ -44,8 +47,13 @@ impl Sketch {
         let Some(range) = ranges.reduce(|(a, b), (c, d)| (a.min(c), b.max(d))) else { return Self::default() };
         let mut all = [0_u32; BUCKETS];
         counts.for_each(|(bucket, count)| all[usize::from(bucket)] = all[usize::from(bucket)].saturating_add(count));
-        let mut counts: Vec<_> = (0..).zip(all).filter(|&(_, count)| count > 0).collect();
-        counts.shrink_to_fit();
+        let mut counts = vec![(0, 0); all.iter().filter(|&&count| count > 0).count()];
+        // Whether a bucket is empty cannot be foreseen, so each is written and the empty ones are written over.
+        let mut filled = 0;
+        for bucket in (0..).zip(all) {
+            let Some(place) = counts.get_mut(filled) else { break };
+            (*place, filled) = (bucket, filled + usize::from(bucket.1 > 0));
+        }
         Self { counts, range: Some(range) }
     }
 

@@ -244,8 +244,8 @@ impl Gatherer {
 
     /// What has been gathered since the last call.
     pub fn take(&mut self, resolution: Micros, is_queue_free: bool) -> Detail {
-        let [gap_sketch, service_sketch] =
-            [&mut self.gaps, &mut self.services].map(|values| Sketch::of(&std::mem::take(values)));
+        let [gap_sketch, service_sketch] = [&mut self.gaps, &mut self.services]
+            .map(|values| Sketch::of(&std::mem::replace(values, Vec::with_capacity(values.len()))));
         Detail { resolution, is_queue_free, gap_sketch, service_sketch, ..std::mem::take(&mut self.detail) }
     }
 }

@@ -51,9 +51,9 @@ pub struct Copies {
     instances: Vec<Instance>,
 }
 
-/// The order in which like lines are side by side.
-pub fn order(request: &Request) -> (i64, u32, u16) {
-    (request.end, request.fingerprint, request.instance)
+/// Among requests with one end, the order in which like lines are side by side.
+pub fn order(request: &Request) -> u64 {
+    u64::from(request.fingerprint) << u16::BITS | u64::from(request.instance)
 }
 
 impl Copies {

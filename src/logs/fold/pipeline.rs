@@ -6,7 +6,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::copies::{self, Copies};
+use super::copies::Copies;
+use super::held::Held;
 use super::holes::HoleFinder;
 use super::losses::Losses;
 use super::roster::Roster;
@@ -26,8 +27,7 @@ pub struct LogPipeline {
     engine: Engine,
     pub tuning: Tuning,
     roster: Roster,
-    /// Requests that wait to be put in order.
-    held: Vec<Request>,
+    held: Held,
     /// The slice that is being filled, once there is one. It takes what ends from its start to just before its end.
     slice: Option<Span>,
     copies: Copies,
@@ -50,7 +50,7 @@ impl LogPipeline {
             engine: Engine::new(tuning),
             tuning,
             roster: Roster::default(),
-            held: Vec::new(),
+            held: Held::default(),
             slice: None,
             copies: Copies::default(),
             holes: HoleFinder::default(),
@@ -72,7 +72,7 @@ impl LogPipeline {
 
     /// For a run with no end, which will want no rows for the whole input.
     pub fn forget_the_past(&mut self) {
-        self.roster.forget_the_past(&self.held, self.newest_end - self.tuning.expire_after * MICROS_PER_MILLI);
+        self.roster.forget_the_past(self.held.all(), self.newest_end - self.tuning.expire_after * MICROS_PER_MILLI);
     }
 
     pub fn newest_time(&self) -> Option<Millis> {
@@ -83,33 +83,30 @@ impl LogPipeline {
     pub fn accept(&mut self, batch: Batch, emit: &mut dyn FnMut(Snapshot)) {
         let engine = &mut self.engine;
         self.losses.over_route_limit += self.roster.enrol(batch, &mut self.held, |id| engine.forget(id));
-        if self.held.len() >= MOST_HELD {
-            self.held.sort_by_key(copies::order);
-            let until = self.held[self.held.len() - MOST_HELD + RELEASED_AT_ONCE].end;
-            self.release(self.held.partition_point(|request| request.end <= until), emit);
+        if let Some(surplus) = self.held.all().len().checked_sub(MOST_HELD) {
+            self.held.sort();
+            self.release_before(self.held.all()[surplus + RELEASED_AT_ONCE].end + 1, emit);
         }
     }
 
     /// Takes every step up to `time`, before which no more lines are expected.
     pub fn advance_to(&mut self, time: Millis, emit: &mut dyn FnMut(Snapshot)) {
-        self.held.sort_by_key(copies::order);
-        self.release(self.held.partition_point(|request| request.end < time * MICROS_PER_MILLI), emit);
+        self.release_before(time * MICROS_PER_MILLI, emit);
         let held = std::mem::take(&mut self.held);
-        self.look_for_hole(&held);
+        self.look_for_hole(held.all());
         self.held = held;
         self.close_slices_until(time, emit);
     }
 
     /// Takes the remaining steps, and returns a row for each route over the whole input.
     pub fn finish(mut self, emit: &mut dyn FnMut(Snapshot)) -> (Snapshot, Losses) {
-        self.held.sort_by_key(copies::order);
-        let last_start = self.held.iter().map(Request::start).fold(self.newest_start, Micros::max);
-        self.release(self.held.partition_point(|request| request.end <= last_start), emit);
+        let last_start = self.held.all().iter().map(Request::start).fold(self.newest_start, Micros::max);
+        self.release_before(last_start + 1, emit);
         // These count for the whole input. In steps of their own they would look like traffic dying away.
-        let rest = self.without_copies(self.held.len());
-        for request in std::mem::take(&mut self.held).into_iter().take(rest) {
+        self.line_up_before(Micros::MAX);
+        for request in std::mem::take(&mut self.held).all() {
             self.slice.get_or_insert(self.slice_around(last_start / MICROS_PER_MILLI));
-            self.roster.take(&request, None);
+            self.roster.take(request, None);
         }
         if let Some(slice) = self.slice {
             let step = self.tuning.step;
@@ -127,22 +124,21 @@ impl LogPipeline {
         (self.roster.whole(), self.losses)
     }
 
-    /// Drops the copies among the first of the held requests, and returns how many of those are left.
-    fn without_copies(&mut self, how_many: usize) -> usize {
-        let surplus = self.copies.find(&self.held[..how_many]);
-        if !surplus.is_empty() {
-            let (mut indices, mut surplus) = (0.., surplus.iter().copied().peekable());
-            self.held.retain(|_| indices.next().is_none_or(|index| surplus.next_if_eq(&index).is_none()));
-        }
+    /// Puts the held requests that end before `time` first, drops their copies, and returns how many are left.
+    fn line_up_before(&mut self, time: Micros) -> usize {
+        let how_many = self.held.line_up_before(time);
+        let surplus = self.copies.find(&self.held.all()[..how_many]);
+        self.held.remove(&surplus);
         self.losses.copies += surplus.len() as u64;
         how_many - surplus.len()
     }
 
-    fn release(&mut self, how_many: usize, emit: &mut dyn FnMut(Snapshot)) {
-        let how_many = self.without_copies(how_many);
+    fn release_before(&mut self, time: Micros, emit: &mut dyn FnMut(Snapshot)) {
+        let how_many = self.line_up_before(time);
         let mut held = std::mem::take(&mut self.held);
-        (0..how_many).for_each(|index| self.fold(&held[index], &held[index..], emit));
-        held.drain(..how_many);
+        let all = held.all();
+        (0..how_many).for_each(|index| self.fold(&all[index], &all[index..], emit));
+        held.remove_first(how_many);
         self.held = held;
     }
 

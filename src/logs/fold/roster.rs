@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::held::Held;
 use super::holes::HoleFinder;
 use super::stream::Stream;
 use crate::engine::{Engine, LogSummary, Tuning};
@@ -46,7 +47,7 @@ impl Roster {
     pub const MOST_ROUTES: usize = 5000;
 
     /// Gives each request its route's and its instance's number, and returns how many lines that cost.
-    pub fn enrol(&mut self, batch: Batch, held: &mut Vec<Request>, forget: impl FnMut(&RouteId)) -> u64 {
+    pub fn enrol(&mut self, batch: Batch, held: &mut Held, forget: impl FnMut(&RouteId)) -> u64 {
         let mut lines = vec![0; batch.origins.len()];
         batch.requests.iter().for_each(|request| lines[request.route as usize] += 1);
         let mut newcomers = Vec::new();

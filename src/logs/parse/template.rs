@@ -95,7 +95,7 @@ impl Template {
         fields: &[Option<Field>],
         values: &mut Values<'a>,
     ) -> Result<&'a [u8], usize> {
-        let mut rest = line.strip_prefix(&*self.lead).ok_or(0_usize)?;
+        let mut rest = begins(line, &self.lead).then(|| &line[self.lead.len()..]).ok_or(0_usize)?;
         for (index, (piece, field)) in self.pieces.iter().zip(fields).enumerate() {
             let length = match (piece.shape, &*piece.until) {
                 (Shape::Rest, _) => rest.len(),
@@ -144,7 +144,7 @@ fn end_of(text: &[u8], until: &[u8], shape: Shape) -> Option<usize> {
     }
 }
 
-/// For a byte or two, this is quicker than the call that `starts_with` makes.
+/// For up to a few bytes, this is quicker than the call that `starts_with` makes.
 #[inline(always)]
 fn begins(text: &[u8], start: &[u8]) -> bool {
     text.len() >= start.len() && start.iter().zip(text).all(|(a, b)| a == b)
