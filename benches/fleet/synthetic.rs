@@ -12,7 +12,7 @@ const EXPORTERS: [&str; 3] = ["kube_", "container_cpu_", "hikaricp_connections_"
 
 pub fn serve(fleet: Fleet) -> Server {
     Server::start_parallel(free_address(), move |request| {
-        let (mut out, mut line, mut is_first) = (BufWriter::new(&request.stream), String::new(), true);
+        let (mut out, mut line, mut is_first) = (BufWriter::with_capacity(1 << 17, &request.stream), String::new(), true);
         let head = "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n";
         let _ = write!(out, r#"{head}{{"status":"success","data":{{"resultType":"matrix","result":["#);
         answer(fleet, &request, |labels, samples| {
@@ -44,6 +44,7 @@ fn answer(fleet: Fleet, request: &Request, mut give: impl FnMut(&Labels, &[(i64,
         _ => true,
     };
     let end = millis("time").or(millis("end"))?;
+    let start = millis("start").unwrap_or(end);
     if EXPORTERS.iter().any(|prefix| metric.starts_with(prefix)) && !query.contains("exported_") {
         let namespaces: Option<HashSet<_>> = values("namespace").map(HashSet::from_iter);
         let routes =
@@ -63,7 +64,7 @@ fn answer(fleet: Fleet, request: &Request, mut give: impl FnMut(&Labels, &[(i64,
         let share = if let Part::Bucket(index) = part { 1.0 - BUCKETS[index].1 } else { MEAN_LATENCY_SECONDS };
         let routes = values("service")?.into_iter().filter_map(|name| name.strip_prefix("app-")?.parse().ok());
         for (route, (status, mean)) in routes.flat_map(|route| STATUSES.map(|status| (route, status))) {
-            let times = (millis("start").unwrap_or(end)..=end).step_by(length as usize);
+            let times = (start..=end).step_by(length as usize);
             give(
                 &route_labels(route, status, part),
                 &times.map(|time| (time, 60.0 * mean * share)).collect::<Vec<_>>(),

@@ -38,7 +38,7 @@ impl Request {
 
     /// The step of its log's clock, as far as its own stamp shows.
     pub fn tick(&self) -> Micros {
-        10_i64.pow(6 - u32::from(self.stamp_digits.min(6)))
+        [1_000_000, 100_000, 10_000, 1000, 100, 10, 1][usize::from(self.stamp_digits.min(6))]
     }
 
     pub fn latency_seconds(&self) -> Option<f64> {

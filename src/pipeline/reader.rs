@@ -14,10 +14,10 @@ use crate::model::words::printable;
 use crate::model::{Millis, Snapshot, Span};
 use crate::source::{History, SourceError};
 
-/// Chunks start this long, and are resized to hold about this many samples, some 13 MB.
+/// Chunks start this long, and are resized to hold about this many samples, some 20 MB.
 const FIRST_CHUNK: Millis = MINUTE;
 const LONGEST_CHUNK: Millis = 2 * HOUR;
-const SAMPLES_PER_CHUNK: i64 = 800_000;
+const SAMPLES_PER_CHUNK: i64 = 1_200_000;
 /// An empty stretch says nothing of the next one's size.
 const MOST_GROWTH: i64 = 4;
 /// After a refusal, the longest chunk regains one part in this many with each success.

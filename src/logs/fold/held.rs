@@ -16,6 +16,11 @@ pub struct Held {
 }
 
 impl Held {
+    /// Room costs nothing until it is used, whereas growing would hold two copies for a moment.
+    pub fn for_up_to(requests: usize) -> Self {
+        Self { requests: Vec::with_capacity(2 * requests), ..Self::default() }
+    }
+
     pub fn all(&self) -> &[Request] {
         &self.requests[self.start..]
     }

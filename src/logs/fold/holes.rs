@@ -78,8 +78,9 @@ impl HoleFinder {
         let follows_hole = self.verdict.take() == Some(true);
         let Some(gap) = gap.filter(|_| !follows_hole) else { return };
         self.lines = RECENT_LINES.min(self.lines + 1.0);
-        self.mean_gap_micros += (gap as f64 - self.mean_gap_micros) / self.lines;
-        self.usual_micros += (f64::from(request.duration_micros.unwrap_or(0)) - self.usual_micros) / self.lines;
+        let weight = self.lines.recip();
+        self.mean_gap_micros += weight * (gap as f64 - self.mean_gap_micros);
+        self.usual_micros += weight * (f64::from(request.duration_micros.unwrap_or(0)) - self.usual_micros);
     }
 
     /// What it surely lasted. In whole seconds, even the busiest log seems silent for one at a time.

@@ -50,7 +50,7 @@ impl LogPipeline {
             engine: Engine::new(tuning),
             tuning,
             roster: Roster::default(),
-            held: Held::default(),
+            held: Held::for_up_to(MOST_HELD),
             slice: None,
             copies: Copies::default(),
             holes: HoleFinder::default(),
