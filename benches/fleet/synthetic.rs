@@ -12,7 +12,8 @@ const EXPORTERS: [&str; 3] = ["kube_", "container_cpu_", "hikaricp_connections_"
 
 pub fn serve(fleet: Fleet) -> Server {
     Server::start_parallel(free_address(), move |request| {
-        let (mut out, mut line, mut is_first) = (BufWriter::with_capacity(1 << 17, &request.stream), String::new(), true);
+        let (mut out, mut line, mut is_first) =
+            (BufWriter::with_capacity(1 << 17, &request.stream), String::new(), true);
         let head = "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n";
         let _ = write!(out, r#"{head}{{"status":"success","data":{{"resultType":"matrix","result":["#);
         answer(fleet, &request, |labels, samples| {

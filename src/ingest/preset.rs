@@ -8,7 +8,7 @@ use super::outcome::OutcomeRule;
 use super::pattern::{Conditions, Template, label};
 use super::setup::Setup;
 use super::snippet_rule::SnippetRule;
-use crate::model::{Outcome, Series};
+use crate::model::{Matcher, Outcome, Series};
 
 macro_rules! built_in {
     ($($name:literal),*) => {
@@ -316,6 +316,19 @@ impl Preset {
     /// What the rules make of the series, if any of them applies.
     pub fn stated_outcome(&self, series: &Series<'_>) -> Option<Outcome> {
         self.outcomes.iter().find_map(|rule| rule.apply(series))
+    }
+
+    /// Series of errors and refusals, whose latency tells nothing. `None` unless one label settles the outcome.
+    pub fn plain_failures(&self) -> Option<Matcher> {
+        const COMMON_STATUSES: [&str; 5] = ["429", "500", "501", "502", "503"];
+        let mut labels = self.outcomes.iter().flat_map(OutcomeRule::labels);
+        let label = labels.next().filter(|&first| labels.all(|other| other == first))?;
+        let is_plain_failure = |status: &&str| {
+            let series = Series { name: "".into(), labels: vec![(label.into(), (*status).into())] };
+            matches!(self.stated_outcome(&series), Some(Outcome::Failed | Outcome::Refused))
+        };
+        let values = COMMON_STATUSES.into_iter().filter(is_plain_failure).map(str::to_owned).collect();
+        Some(Matcher { label: label.to_owned(), values }).filter(|matcher| !matcher.values.is_empty())
     }
 
     /// `None` if the metric is one that need not have a status, and has none.

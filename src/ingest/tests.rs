@@ -231,3 +231,16 @@ fn sums_name_their_routes_even_if_those_are_named_in_different_ways() {
 fn past(end: Millis, tuning: &Tuning) -> Stretch<'_> {
     Stretch { span: Span::new(0, end), is_present: false, tuning }
 }
+
+#[test]
+fn failures_go_untimed_only_where_the_status_alone_settles_it() {
+    let untimed = |yaml: &str, name: &str| {
+        let ingest = ingest(yaml);
+        let found = ingest.catalog().presets().iter().find(|preset| preset.name == name)?.plain_failures()?;
+        Some(format!("{}: {}", found.label, Vec::from_iter(found.values).join(" ")))
+    };
+    assert_eq!(untimed("{}", "ingress-nginx").unwrap(), "status: 429 500 501 502 503");
+    let own = "gateways: {ingress-nginx: {outcomes: [{when: {status: '502'}, is: timed_out}, {http: status}]}}";
+    assert_eq!(untimed(own, "ingress-nginx").unwrap(), "status: 429 500 501 503");
+    assert_eq!(untimed("{}", "istio"), None);
+}

@@ -110,9 +110,15 @@ impl<H: History> Read<'_, H> {
                     .required_labels(*role)
                     .map(|(label, value)| Matcher { label: label.clone(), values: [value.clone()].into() })
             };
-            each.into_iter()
-                .map(|matchers| raw(metric, matchers.into_iter().chain(required()).collect()))
-                .collect::<Vec<_>>()
+            let spares = *role == Role::LatencySum && self.ingest.is_summed(id);
+            let select = |matchers: Vec<Matcher>| {
+                let choice = catalog.choice(id, metric.clone(), matchers.into_iter().chain(required()).collect());
+                Selector::Raw(Choice {
+                    excluded: preset.plain_failures().into_iter().filter(|_| spares).collect(),
+                    ..choice
+                })
+            };
+            each.into_iter().map(select).collect::<Vec<_>>()
         });
         self.fetch(selectors.chain(self.start_times(id)).collect(), span).await?;
         self.ingest.withhold(id, &self.left_out.values, span.end);

@@ -156,6 +156,10 @@ pub(super) async fn body(
         if body.len() + chunk.len() > most_bytes {
             return Err(too_large(endpoint, most_bytes));
         }
+        if body.len() + chunk.len() > body.capacity() {
+            // Doubling could take twice the limit.
+            body.reserve_exact(body.len().max(chunk.len()).min(most_bytes - body.len()));
+        }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
