@@ -1,6 +1,6 @@
 //! The daemon on a whole fleet: `cargo bench --bench fleet`, or `-- PART...` for some of the parts.
 //!
-//! It needs Linux, `prometheus` and `promtool`. All parts but `soak`, which runs only when named, take 25 minutes.
+//! It needs Linux, `prometheus` and `promtool`. All parts but `soak`, which runs only when named, take 30 minutes.
 
 #![allow(clippy::print_stdout, reason = "the figures are its result")]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a measurement that fails must stop it")]
@@ -31,7 +31,7 @@ use self::support::time::unix_seconds;
 
 const MINUTE_MILLIS: i64 = 60_000;
 /// In which every route has its turn for signals, and a third of them for a histogram.
-const STEPS_PER_WINDOW: usize = 20;
+const STEPS_PER_WINDOW: u32 = 20;
 
 /// A real Prometheus that holds the fleet.
 fn filled(fleet: Fleet, now: i64, has_recorded: bool) -> Prometheus {
@@ -80,9 +80,11 @@ fn cpu() {
     let server = prometheus.process.as_ref().unwrap();
     let processes = [&daemon.process, server, rival.process.as_ref().unwrap()];
     let (before, started) = (processes.map(cpu_seconds), Instant::now());
-    follow(&daemon, fleet.routes, STEPS_PER_WINDOW);
+    std::thread::sleep(STEPS_PER_WINDOW * STEP);
     let steps = started.elapsed().div_duration_f64(STEP);
     let [own, caused, rules] = [0, 1, 2].map(|side| (cpu_seconds(processes[side]) - before[side]) / steps);
+    // Only now, as it scrapes the daemon a second time.
+    follow(&daemon, fleet.routes, 1);
     let count = |store: &Prometheus, series: &str| {
         store.query(&format!("count(last_over_time({series}[30s]))"))[0]["value"][1].clone()
     };

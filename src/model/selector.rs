@@ -53,8 +53,8 @@ impl Selector {
 
     /// Whether a series of this metric satisfies every matcher.
     pub fn admits(&self, series: &Series<'_>) -> bool {
-        let mut matchers = self.choice().into_iter().flat_map(|choice| &choice.matchers);
-        matchers.all(|matcher| matcher.values.contains(series.label(&matcher.label).unwrap_or_default()))
+        let holds = |matcher: &Matcher| matcher.values.contains(series.label(&matcher.label).unwrap_or_default());
+        self.choice().is_none_or(|choice| choice.matchers.iter().all(holds) && !choice.excluded.iter().any(holds))
     }
 
     pub fn metric(&self) -> &str {
