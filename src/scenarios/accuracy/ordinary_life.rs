@@ -28,6 +28,8 @@ const DAY: i64 = 24 * 60 * MINUTE;
 const MAX_SECONDS_JAMMED: i64 = 30;
 /// Five minutes of steps.
 const LONG_WARNING_STEPS: usize = 20;
+/// Three minutes, after which a route that is down pages.
+const OUTAGE_STEPS: usize = 12;
 
 /// A factor that wanders about 1.
 struct Wander {
@@ -152,8 +154,10 @@ impl Alarms {
     fn in_rows(rows: &Rows) -> Self {
         let is_warning = |row: &Row| matches!(row.state, NearSeparatrix | Degraded);
         let spells = rows.0.chunk_by(|a, b| is_warning(a) == is_warning(b)).filter(|spell| is_warning(&spell[0]));
+        let outages = rows.0.chunk_by(|a, b| a.is_down == b.is_down).filter(|spell| spell[0].is_down);
         Self {
-            pages: rows.story().iter().filter(|&&state| state == SustainingFailure).count(),
+            pages: rows.story().iter().filter(|&&state| state == SustainingFailure).count()
+                + outages.filter(|spell| spell.len() >= OUTAGE_STEPS).count(),
             long_warnings: spells.filter(|spell| spell.len() >= LONG_WARNING_STEPS).count(),
             steps_alarmed: rows.0.len() - rows.count(Healthy) - rows.count(Unknown),
             steps: rows.0.len(),

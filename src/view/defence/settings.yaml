@@ -113,7 +113,7 @@ budget:
       circuit_breakers:
         thresholds: [{retry_budget: {budget_percent: {value: <percent>}}}]
   istio:
-    note: Add it to the service's DestinationRule. Istio counts the requests in flight, and not tokens.
+    note: Add it to the service's DestinationRule. It needs Istio 1.27, which counts the requests in flight, and not tokens.
     text: |
       trafficPolicy:
         retryBudget: {percent: <percent>}
