@@ -119,7 +119,7 @@ replicas: 2
 # One for every 10,000 routes. More than one makes a StatefulSet of shards × replicas pods. See docs/scale.md.
 shards: 1
 
-# 10,000 routes take about 370 MB. The limit has room for the most that `config.limits` lets in by default.
+# 10,000 routes take about 430 MB. The limit has room for the most that `config.limits` lets in by default.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 1Gi}
